@@ -1,0 +1,5 @@
+find_package(Threads REQUIRED)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(LLVM CONFIG REQUIRED HINTS /usr/lib/llvm-22)
+llvm_map_components_to_libnames(CUJIT_LLVM_LIBRARIES core orcjit orcdebugging passes nativecodegen)

@@ -1,0 +1,10 @@
+// Each part of the extension module, in the order that module.cpp adds them.
+#pragma once
+
+#include "support/python.h"
+
+namespace cujit::bindings {
+
+void translateErrors();
+
+} // namespace cujit::bindings

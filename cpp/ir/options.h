@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+namespace cujit::ir {
+
+/// The options of the root function that shape generated code.
+struct Options {
+  bool optimize = true;
+  bool debug = false;
+  bool lineinfo = false;
+  bool fastmath = false;
+  bool checkBounds = false;
+  /// Checked mode: bounds, zero divisors and unassigned variables, and on the CPU races too.
+  bool checkAll = false;
+  /// 0 for no limit.
+  unsigned maxRegisters = 0;
+  /// Up to three: threads per block, blocks per multiprocessor, blocks per cluster.
+  std::vector<unsigned> launchBounds;
+};
+
+} // namespace cujit::ir

@@ -1,0 +1,45 @@
+// From a lowered module to GPU code. Nothing here needs a GPU, and callers do not hold the GIL.
+//
+// A lowered module has no Check and no Hidden instruction.
+#pragma once
+
+#include "ir/ir.h"
+#include "ir/options.h"
+
+#include <string>
+
+namespace cujit::nvvm {
+
+/// As in sm_90: ten times the major version plus the minor.
+using Architecture = unsigned;
+
+/// The text that libNVVM is given.
+std::string emitNvvmIr(const ir::Module& module, const ir::Options& options,
+                       Architecture architecture);
+
+enum class Output : uint8_t { Ptx, LtoIr };
+
+std::string compileNvvmIr(const std::string& text, const ir::Options& options,
+                          Architecture architecture, Output output = Output::Ptx);
+
+enum class InputKind : uint8_t { Ptx, Cubin, Fatbin, Object, Archive, LtoIr };
+
+struct LinkInput {
+  InputKind kind;
+  std::string name;
+  std::string data;
+};
+
+struct Cubin {
+  std::string image;
+  /// The assembler's report of registers, spills and shared memory, if it was asked for.
+  std::string log;
+};
+
+Cubin link(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options, Architecture architecture,
+           bool wantLog = false);
+
+/// Whether libNVVM, libdevice and nvJitLink can all be found.
+bool isToolchainPresent();
+
+} // namespace cujit::nvvm

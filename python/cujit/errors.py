@@ -1,0 +1,108 @@
+"""The exceptions and warnings that cujit raises."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+_MAX_CALLERS_SHOWN = 6
+
+
+class Frame(NamedTuple):
+    """A place in kernel code. Columns are UTF-8 offsets, and `end_column` is 0 when unknown."""
+
+    file: str
+    function: str
+    line: int
+    column: int
+    end_column: int
+
+    def heading(self) -> str:
+        """Name the place as a traceback does."""
+        return f'File "{self.file}", line {self.line}, in {self.function}'
+
+    def excerpt(self) -> list[str]:
+        """Return the source line with carets under it, or nothing if the source is gone."""
+        import linecache
+        import unicodedata
+
+        source = linecache.getline(self.file, self.line).rstrip().encode()
+        if not source.strip():
+            return []
+
+        def width(text: bytes) -> int:
+            letters = text.decode(errors="ignore")
+            return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in letters)
+
+        indent = len(source) - len(source.lstrip())
+        start = max(self.column, indent)
+        marked = source[start : self.end_column or len(source)]
+        carets = " " * width(source[indent:start]) + "^" * max(width(marked), 1)
+        return [source[indent:].decode(), carets]
+
+
+class NumbaError(Exception):
+    """The base of compile errors, under the name that programs written for Numba catch."""
+
+
+class TypingError(NumbaError):
+    """Kernel code is ill-typed or unsupported."""
+
+    reason: str = ""
+    frames: Sequence[Frame] = ()
+    """Where the mistake is, and then the calls that led there."""
+
+    @classmethod
+    def located(cls, reason: str, frames: Sequence[tuple[str, str, int, int, int]]) -> Self:
+        """Build the error with its source line, caret and chain of calls."""
+        places = [Frame(*frame) for frame in frames]
+        lines = [reason]
+        if places:
+            lines.append(f"  {places[0].heading()}")
+            lines += [f"    {line}" for line in places[0].excerpt()]
+        callers = [f"  called from {place.heading()}" for place in places[1:]]
+        if len(callers) > _MAX_CALLERS_SHOWN:
+            half = _MAX_CALLERS_SHOWN // 2
+            callers[half:-half] = [f"  ... {len(callers) - 2 * half} more calls ..."]
+        error = cls("\n".join(lines + callers))
+        error.reason = reason
+        error.frames = places
+        return error
+
+
+class InternalError(Exception):
+    """A bug in cujit."""
+
+
+class CudaDriverError(Exception):
+    """The CUDA driver cannot do what was asked."""
+
+
+class CudaAPIError(CudaDriverError):
+    """A call into the CUDA driver failed."""
+
+
+class CudaSupportError(ImportError):
+    """The driver, a device or one of NVIDIA's libraries is missing or unusable."""
+
+
+class NvvmError(Exception):
+    """libNVVM rejected a program or its options."""
+
+
+class LinkerError(RuntimeError):
+    """Assembling or linking GPU code failed."""
+
+
+class KernelRuntimeError(RuntimeError):
+    """A running kernel could not go on."""
+
+
+class NumbaWarning(Warning):
+    """The base of cujit's warnings, under the name that programs written for Numba filter."""
+
+
+class NumbaPerformanceWarning(NumbaWarning):
+    """Programs written for Numba filter this. cujit never issues it."""
+
+
+class NumbaInvalidConfigWarning(NumbaWarning):
+    """Programs written for Numba filter this. cujit never issues it."""
