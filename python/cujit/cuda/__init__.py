@@ -1,0 +1,1 @@
+"""Kernels, device memory and streams, under the names of `numba.cuda`."""
