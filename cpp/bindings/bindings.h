@@ -6,5 +6,6 @@
 namespace cujit::bindings {
 
 void translateErrors();
+void bindTypes(py::module_& module);
 
 } // namespace cujit::bindings

@@ -9,4 +9,5 @@ PYBIND11_MODULE(_core, module) {
     throw pybind11::error_already_set();
   module.doc() = "cujit's compiler and runtime.";
   translateErrors();
+  bindTypes(module);
 }
