@@ -1,1 +1,1 @@
-target_sources(_core PRIVATE type.cpp)
+target_sources(_core PRIVATE dtype.cpp host_value.cpp type.cpp)
