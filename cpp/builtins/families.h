@@ -1,0 +1,29 @@
+// The files that fill the registry. Entries of one name are tried in this order.
+#pragma once
+
+#include "builtins/registry.h"
+
+// clang-format off
+#define CUJIT_BUILTIN_FAMILIES(X) \
+  X(Arithmetic) \
+  X(Comparisons) \
+  X(Numbers) \
+  X(Objects) \
+  X(Tuples) \
+  X(Iteration) \
+  X(Indexing) \
+  X(Records) \
+  X(Printing) \
+  X(Threads) \
+  X(Allocation) \
+  X(Atomics) \
+  X(Warps)
+// clang-format on
+
+namespace cujit::builtins {
+
+#define CUJIT_DECLARE_FAMILY(name) void register##name(Registry& registry);
+CUJIT_BUILTIN_FAMILIES(CUJIT_DECLARE_FAMILY)
+#undef CUJIT_DECLARE_FAMILY
+
+} // namespace cujit::builtins
