@@ -1,1 +1,1 @@
-target_sources(_core PRIVATE error.cpp location.cpp)
+target_sources(_core PRIVATE error.cpp location.cpp shared_library.cpp)
