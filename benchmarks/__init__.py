@@ -1,0 +1,1 @@
+"""cujit beside its peers. `python -m benchmarks --help` lists the sections."""

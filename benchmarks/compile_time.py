@@ -1,0 +1,75 @@
+"""Compile time, cold and from the disk cache, and the time from import to a first result.
+
+Each figure comes from a new process, which runs `compile_worker`.
+"""
+
+import compileall
+import importlib.util
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+
+from benchmarks.report import print_table, with_speedups
+
+
+def in_new_process(cache, *arguments):
+    # CUDA_CACHE_DISABLE switches off the driver's cache and nvJitLink's.
+    environment = os.environ | {"CUDA_CACHE_DISABLE": "1", "CUJIT_CACHE_DIR": cache}
+    command = [sys.executable, "-m", "benchmarks.compile_worker", *arguments]
+    return json.loads(subprocess.check_output(command, env=environment))
+
+
+def by_library(options, job, *arguments, cached=True):
+    """Run a job with each library and an empty cache, and with cujit again on what it cached."""
+    with tempfile.TemporaryDirectory() as cache:
+        times = {name: in_new_process(cache, job, name, *arguments) for name in options.libraries}
+        if cached and "cujit" in times:
+            times["cujit, cached"] = in_new_process(cache, job, "cujit", *arguments)
+    return times
+
+
+def as_rows(heading, times):
+    labels = next(iter(times.values()))
+    return [{heading: label} | {name: times[name][label] for name in times} for label in labels]
+
+
+def summary(heading, label, rows, average):
+    names = [name for name in rows[0] if name != heading]
+    return {heading: label} | {name: average(row[name] for row in rows) for name in names}
+
+
+def report(title, rows):
+    rows = [with_speedups(row, ("numba-cuda", "numba-cuda-mlir")) for row in rows]
+    for row in rows:
+        if "cujit, cached" in row and "numba-cuda" in row:
+            row["x numba-cuda, cached"] = row["numba-cuda"] / row["cujit, cached"]
+    print_table(title, rows)
+    return rows
+
+
+def run(options):
+    # pip does this for an installed package, as it did for the peers.
+    for folder in importlib.util.find_spec("cujit").submodule_search_locations:
+        compileall.compile_dir(folder, quiet=1)
+
+    names = [case.name for case in options.cases]
+    if options.has_gpu:
+        title, times = "Compile and first launch", by_library(options, "launch", *names)
+    else:
+        title, times = "Compile to PTX", by_library(options, "ptx", *names, cached=False)
+    rows = as_rows("kernel", times)
+    rows.append(summary("kernel", "**mean**", rows, statistics.mean))
+    results = {"kernels": report(f"{title} (ms)", rows)}
+    if options.has_gpu:
+        runs = [as_rows("new process", by_library(options, "start"))[0] for _ in range(3)]
+        row = summary("new process", "import to first result", runs, statistics.median)
+        results["start"] = report("Start-up (ms)", [row])
+    return results
+
+
+def run_growth(options):
+    times = by_library(options, "growth", cached=False)
+    return report("Compile to PTX, by size of program (ms)", as_rows("program", times))
