@@ -10,4 +10,5 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "cujit's compiler and runtime.";
   translateErrors();
   bindTypes(module);
+  bindFrontend(module);
 }

@@ -1,1 +1,2 @@
-target_sources(_core PRIVATE)
+target_sources(_core PRIVATE bytecode.cpp code_object.cpp copies.cpp flow.cpp machine.cpp print.cpp
+                             translate.cpp)
