@@ -1,0 +1,1 @@
+"""Runs the test suite in numba-cuda's wheel against cujit."""
