@@ -138,7 +138,7 @@ def _halves(polynomial: int) -> tuple[np.uint64, np.uint64]:
 def init_xoroshiro128p_states(
     states: Any, seed: int, subsequence_start: int = 0, stream: Any = 0
 ) -> None:
-    """Fill a device array with states, the first of them `subsequence_start` jumps from the seed."""
+    """Fill a device array with states. The first is `subsequence_start` jumps from the seed."""
     if states.dtype != xoroshiro128p_dtype or states.ndim != 1:
         raise TypeError("states must be a 1-D array of xoroshiro128p_dtype")
     start = operator.index(subsequence_start)
