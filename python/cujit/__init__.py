@@ -1,0 +1,27 @@
+"""Compile Python functions to CUDA kernels, which also run on the CPU.
+
+`from cujit import cuda` stands in for `from numba import cuda`.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from cujit import cuda as cuda
+from cujit import errors as errors
+from cujit import types as types
+from cujit.cuda.intrinsics import literal_unroll as literal_unroll
+from cujit.errors import NumbaPerformanceWarning as NumbaPerformanceWarning
+from cujit.errors import NumbaWarning as NumbaWarning
+from cujit.errors import TypingError as TypingError
+from cujit.types import from_dtype as from_dtype
+from cujit.types import typeof as typeof
+from cujit.types.names import *  # noqa: F403
+
+if TYPE_CHECKING:
+    from cujit import extending as extending
+
+
+def __getattr__(name: str) -> Any:
+    if name == "extending":
+        return importlib.import_module("cujit.extending")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,62 @@
+"""Arithmetic on float16 values, for kernels. Each function also takes bfloat16 values."""
+
+from collections.abc import Callable as _Callable
+from typing import Any as _Any
+
+from cujit.cuda.stubs import declare as _declare
+
+
+def _half(name: str, result: str) -> _Callable[..., _Any]:
+    return _declare(f"cuda.fp16.{name}", f"Return {result}.")
+
+
+hadd = _half("hadd", "`a + b`")
+hsub = _half("hsub", "`a - b`")
+hmul = _half("hmul", "`a * b`")
+hdiv = _half("hdiv", "`a / b`")
+hfma = _half("hfma", "`a * b + c`, rounded once")
+hneg = _half("hneg", "`-a`")
+habs = _half("habs", "`abs(a)`")
+hmax = _half("hmax", "the greater operand, ignoring a NaN")
+hmin = _half("hmin", "the lesser operand, ignoring a NaN")
+heq = _half("heq", "`a == b`")
+hne = _half("hne", "whether `a` is less or greater than `b`")
+hlt = _half("hlt", "`a < b`")
+hle = _half("hle", "`a <= b`")
+hgt = _half("hgt", "`a > b`")
+hge = _half("hge", "`a >= b`")
+hfloor = _half("hfloor", "the nearest whole number below or equal")
+hceil = _half("hceil", "the nearest whole number above or equal")
+htrunc = _half("htrunc", "the nearest whole number toward zero")
+hrint = _half("hrint", "the nearest whole number; a tie goes to the even one")
+hsqrt = _half("hsqrt", "the square root")
+hrsqrt = _half("hrsqrt", "the reciprocal of the square root")
+hrcp = _half("hrcp", "the reciprocal")
+hsin = _half("hsin", "the sine")
+hcos = _half("hcos", "the cosine")
+htanh = _half("htanh", "the hyperbolic tangent")
+htanh_approx = _half("htanh_approx", "the hyperbolic tangent, less exactly and faster")
+hexp = _half("hexp", "e to the power `a`")
+hexp2 = _half("hexp2", "2 to the power `a`")
+hexp10 = _half("hexp10", "10 to the power `a`")
+hlog = _half("hlog", "the natural logarithm")
+hlog2 = _half("hlog2", "the logarithm to base 2")
+hlog10 = _half("hlog10", "the logarithm to base 10")
+hadd_rn = _half("hadd_rn", "`a + b`, never fused with a product")
+hsub_rn = _half("hsub_rn", "`a - b`, never fused with a product")
+hmul_rn = _half("hmul_rn", "`a * b`, never fused with a sum")
+hadd_sat = _half("hadd_sat", "`a + b`, clamped to [0, 1]; NaN gives 0")
+hsub_sat = _half("hsub_sat", "`a - b`, clamped to [0, 1]; NaN gives 0")
+hmul_sat = _half("hmul_sat", "`a * b`, clamped to [0, 1]; NaN gives 0")
+hfma_sat = _half("hfma_sat", "`a * b + c`, clamped to [0, 1]; NaN gives 0")
+hfma_relu = _half("hfma_relu", "`a * b + c`, or 0 if that is negative")
+hmax_nan = _half("hmax_nan", "the greater operand, or NaN if either is")
+hmin_nan = _half("hmin_nan", "the lesser operand, or NaN if either is")
+hequ = _half("hequ", "`a == b`, or True if either is NaN")
+hneu = _half("hneu", "`a != b`, which is True if either is NaN")
+hltu = _half("hltu", "`a < b`, or True if either is NaN")
+hleu = _half("hleu", "`a <= b`, or True if either is NaN")
+hgtu = _half("hgtu", "`a > b`, or True if either is NaN")
+hgeu = _half("hgeu", "`a >= b`, or True if either is NaN")
+hisnan = _half("hisnan", "whether `a` is NaN")
+hisinf = _half("hisinf", "1 for infinity, -1 for negative infinity, and otherwise 0")

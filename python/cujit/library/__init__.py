@@ -1,0 +1,1 @@
+"""Routines in plain Python that cujit compiles into the kernels that use them."""
