@@ -8,5 +8,6 @@ namespace cujit::bindings {
 void translateErrors();
 void bindTypes(py::module_& module);
 void bindFrontend(py::module_& module);
+void bindTyping(py::module_& module);
 
 } // namespace cujit::bindings

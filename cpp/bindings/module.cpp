@@ -11,4 +11,5 @@ PYBIND11_MODULE(_core, module) {
   translateErrors();
   bindTypes(module);
   bindFrontend(module);
+  bindTyping(module);
 }

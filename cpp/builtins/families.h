@@ -5,6 +5,7 @@
 
 // clang-format off
 #define CUJIT_BUILTIN_FAMILIES(X) \
+  X(Classes) \
   X(Arithmetic) \
   X(Comparisons) \
   X(Numbers) \

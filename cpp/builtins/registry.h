@@ -20,6 +20,7 @@ struct Builtin {
   std::vector<std::string> parameters;
   size_t required = 0;
   bool isVariadic = false;
+  bool hasKeywordsOnly = false;
   Handler handler;
 };
 

@@ -1,1 +1,1 @@
-target_sources(_core PRIVATE dtype.cpp host_value.cpp type.cpp)
+target_sources(_core PRIVATE conversion.cpp dtype.cpp host_value.cpp mangling.cpp type.cpp)

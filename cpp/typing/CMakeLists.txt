@@ -1,1 +1,2 @@
-target_sources(_core PRIVATE)
+target_sources(_core PRIVATE callee.cpp calls.cpp constants.cpp frame.cpp fusion.cpp
+                             operator_names.cpp program_typer.cpp walker.cpp)

@@ -47,3 +47,34 @@ class Dialect:
 
 def format_ssa(code: CodeType, dialect: Dialect | None = None) -> str: ...
 def builtin_functions(prefix: str) -> dict[str, list[str]]: ...
+
+class Options:
+    optimize: bool
+    debug: bool
+    lineinfo: bool
+    fastmath: bool
+    check_bounds: bool
+    check_all: bool
+    max_registers: int
+    launch_bounds: list[int]
+
+class Program:
+    symbol: str
+    return_type: Type
+    annotations: list[tuple[int, str, str]]
+    options: Options
+    captures: list[Any]
+    external_functions: list[Any]
+    def __init__(
+        self,
+        function: Any,
+        argument_types: Iterable[Any],
+        return_type: Any,
+        options: Options,
+        *,
+        kernel: bool,
+        weak_literals: bool = False,
+        embed_arrays: bool = False,
+    ) -> None: ...
+
+def match_signature(argument_types: Iterable[Any], signatures: list[Any], /) -> int | None: ...

@@ -1,0 +1,14 @@
+// Instances of the user's classes: namedtuples, frozen dataclasses and enums.
+#pragma once
+
+#include "builtins/context.h"
+
+namespace cujit::builtins {
+
+/// Calls a class. No value if it is not one of those kinds.
+Value construct(Context& context, py::handle cls, Arguments arguments, Keywords keywords);
+
+/// A field, property, method or class constant. No value if there is none of that name.
+Value readMember(Context& context, const Value& object, const std::string& name);
+
+} // namespace cujit::builtins

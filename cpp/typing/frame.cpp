@@ -1,0 +1,313 @@
+#include "typing/frame.h"
+
+#include "builtins/binding.h"
+#include "builtins/casts.h"
+#include "builtins/iteration.h"
+#include "builtins/printing.h"
+#include "builtins/records.h"
+
+namespace cujit::typing {
+namespace {
+
+using namespace builtins;
+using frontend::Op;
+
+/// The value that a parameter holds, with each Literal in its type turned back into a constant.
+Value withLiteralsAsConstants(Context& context, const Value& value) {
+  TypeRef type = value.type;
+  if (type->is(Kind::Literal)) {
+    Value known(type->element, llvm::ArrayRef<ir::Inst*>());
+    for (const auto [scalar, bits] : llvm::zip(type->element->parts, type->value))
+      known.parts.push_back(context.function().constant(scalar, bits));
+    return known;
+  }
+  if (type->members.empty() || type->is(Kind::Record))
+    return value;
+  Values members = value.members();
+  for (Value& member : members)
+    member = withLiteralsAsConstants(context, member);
+  return {types::withMembers(type, typesOf(members)), partsOf(members)};
+}
+
+Value importModule(Context& context, const frontend::Inst& inst, py::handle globals) {
+  return context.constant(
+      py::module_::import("builtins")
+          .attr("__import__")(inst.name, globals, py::none(), inst.object, inst.index));
+}
+
+/// Whether a pattern such as `int(x)` binds the subject itself.
+bool matchesItself(py::handle cls) { return !py::hasattr(cls, "__match_args__"); }
+
+} // namespace
+
+Frame::Frame(FunctionContext& context, const Instance& instance, const frontend::Function& source)
+    : context(context), instance(instance), source(source), slots(source.valueCount) {}
+
+void Frame::moveTo(Location location) {
+  if (instance.blamedLocation)
+    context.location = instance.blamedLocation;
+  else if (location)
+    context.location = location;
+}
+
+std::vector<Slot> Frame::receiveArguments() {
+  ir::Function& function = context.function();
+  Values arguments;
+  for (const Description& description : instance.arguments) {
+    function.argumentTypes.push_back(description.type);
+    ir::Insts parts;
+    for (const Scalar scalar : description.type->parts)
+      parts.push_back(function.addParameter(scalar));
+    arguments.push_back(
+        withLiteralsAsConstants(context, describedValue(context, description, parts)));
+  }
+  const Callee& callee = instance.callee;
+  if (!callee.closure) {
+    ownClosure = arguments.back();
+    arguments.pop_back();
+  }
+  // A caller has done this for any other function.
+  if (instance.position == 0)
+    arguments = bindArguments(callee.code, Defaults::of(context, callee.identity), arguments, {});
+  std::vector<Slot> received;
+  for (const auto [name, argument] : llvm::zip(source.variables, arguments)) {
+    annotations.push_back({name, argument.type, context.location});
+    received.push_back({argument});
+  }
+  return received;
+}
+
+void Frame::bind(uint32_t variable, const Value& value) {
+  if (!context.typer.request.bindsVariables || instance.blamedLocation || !value)
+    return;
+  std::vector<ir::Variable>& variables = context.function().variables;
+  const auto [entry, isNew] = debugVariables.try_emplace({variable, value.type}, variables.size());
+  if (isNew) {
+    const bool isArgument = context.block() == context.function().blocks.front() &&
+                            variable < source.blocks.front().parameters.size() &&
+                            variables.size() == variable;
+    variables.push_back({source.variables[variable], value.type, isArgument ? variable + 1 : 0});
+  }
+  context.emit(ir::Op::Bind, Scalar::Void, value.parts, entry->second);
+}
+
+void Frame::evaluate(const frontend::Inst& inst) {
+  moveTo(inst.location);
+  Slot& result = slots[inst.result];
+  if (inst.op == Op::Unassigned) {
+    result = {};
+  } else if (inst.op == Op::Read) {
+    result = {read(inst)};
+  } else if (inst.op == Op::Assign) {
+    result = slots[inst.operands[0]];
+    bind(inst.index, result.value);
+    if (result.value && instance.position == 0)
+      annotations.push_back({source.variables[inst.index], result.value.type, context.location});
+  } else {
+    Values operands;
+    operands.reserve(inst.operands.size());
+    for (const frontend::ValueId id : inst.operands)
+      operands.push_back(slots[id].value);
+    result = {compute(inst, operands)};
+  }
+}
+
+Value Frame::compute(const frontend::Inst& inst, Arguments operands) {
+  switch (inst.op) {
+  case Op::Constant: return context.constant(inst.object);
+  case Op::Global: return global(inst.name);
+  case Op::FreeVariable: return freeVariable(inst.index, inst.name);
+  case Op::GetAttribute: return context.attribute(operands[0], inst.name);
+  case Op::SetAttribute:
+    if (!writeField(context, unwrap(context, operands[0]), inst.name, operands[1]))
+      fail("cannot assign to the attribute '", inst.name, "' of ", operands[0].type);
+    return noneValue();
+  case Op::Operator: return context.applyOperator(inst.name, operands);
+  case Op::Call: return callWithCaptures(inst, operands);
+  case Op::Tuple: return makeTuple(spread(inst, operands));
+  case Op::Slice: return context.callBuiltin("builtins.slice", operands);
+  case Op::Unpack: return unpack(inst, unwrap(context, operands[0]));
+  case Op::TupleItem: return unwrap(context, operands[0]).member(inst.index);
+  case Op::MatchClass: return matchClass(inst, operands[0], operands[1]);
+  case Op::Iterate: return iterate(context, operands[0]);
+  case Op::FirstCursor: return firstCursor(context, operands[0]);
+  case Op::HasItem: return boolValue(hasItem(context, operands[0], operands[1]));
+  case Op::Item: return currentItem(context, operands[0], operands[1]);
+  case Op::NextCursor: return nextCursor(context, operands[0], operands[1]);
+  case Op::MakeFunction: return makeClosure(inst, operands);
+  case Op::Format:
+    return formatValue(context, operands[0], inst.name,
+                       operands.size() > 1 ? operands[1] : Value());
+  case Op::JoinStrings: return joinText(context, operands);
+  case Op::Import: return importModule(context, inst, instance.callee.globals);
+  case Op::Unsupported: fail(inst.name);
+  default: CUJIT_UNREACHABLE("an instruction without a rule");
+  }
+}
+
+Value Frame::read(const frontend::Inst& inst) {
+  const Slot& slot = slots[inst.operands[0]];
+  const std::string& name = source.variables[inst.index];
+  if (!slot.value)
+    fail("the variable '", name, "' is read before any assignment can reach it");
+  if (slot.isAssigned)
+    context.check(
+        slot.isAssigned, ir::CheckKind::Unassigned, PyExc_UnboundLocalError,
+        {{"cannot access local variable '" + name + "' where it is not associated with a value"}});
+  return slot.value;
+}
+
+Value Frame::global(const std::string& name) {
+  py::handle found = PyDict_GetItemString(instance.callee.globals.ptr(), name.c_str());
+  if (!found)
+    found = PyDict_GetItemString(PyEval_GetBuiltins(), name.c_str());
+  if (!found)
+    fail("NameError: name '", name, "' is not defined");
+  return context.constant(py::reinterpret_borrow<py::object>(found));
+}
+
+Value Frame::freeVariable(uint32_t position, const std::string& name) {
+  Value value = makeInternal("unassigned", {});
+  if (ownClosure)
+    value = ownClosure.member(ClosureCaptures).member(position);
+  else if (const py::handle held =
+               PyCell_GET(PyTuple_GET_ITEM(instance.callee.closure.ptr(), position)))
+    value = context.constant(py::reinterpret_borrow<py::object>(held));
+  if (value.type->isInternal("unassigned") && !name.empty())
+    fail("the enclosing function's variable '", name, "' has not been assigned yet");
+  return value.type->isInternal("itself") ? ownClosure : value;
+}
+
+Value Frame::makeClosure(const frontend::Inst& inst, Arguments defaults) {
+  definitions[inst.object.ptr()] = &inst;
+  context.typer.objectType(inst.object);
+  Values named;
+  for (const auto [name, value] :
+       llvm::zip(inst.keywords, defaults.take_back(inst.keywords.size())))
+    named.push_back(makeTuple({context.opaque(py::str(name)), value}));
+  const Value closure =
+      makeInternal("closure",
+                   {context.opaque(instance.callee.globals),
+                    makeTuple(defaults.drop_back(named.size())), makeTuple(named), makeTuple({})},
+                   inst.object.ptr());
+  llvm::SmallVector<PyObject*> enclosing;
+  return withCurrentCaptures(closure, inst.cells, enclosing);
+}
+
+/// An inner function sees the variables it captures as they are now, not as they were at its `def`.
+Value Frame::withCurrentCaptures(const Value& closure, const frontend::ValueIds& cells,
+                                 llvm::SmallVectorImpl<PyObject*>& enclosing) {
+  const frontend::Inst* definition =
+      closure.type->isInternal("closure") ? definitions.lookup(closure.type->object) : nullptr;
+  if (!definition)
+    return closure;
+  if (llvm::is_contained(enclosing, closure.type->object))
+    return makeInternal(enclosing.back() == closure.type->object ? "itself" : "unassigned", {});
+  enclosing.push_back(closure.type->object);
+  Values captured;
+  for (const uint32_t position : definition->captures) {
+    if (position >= cells.size())
+      captured.push_back(freeVariable(position - static_cast<uint32_t>(cells.size()), ""));
+    else if (const Value& held = slots[cells[position]].value)
+      captured.push_back(withCurrentCaptures(held, cells, enclosing));
+    else
+      captured.push_back(makeInternal("unassigned", {}));
+  }
+  enclosing.pop_back();
+  Values members = closure.members();
+  members[ClosureCaptures] = makeTuple(captured);
+  return makeInternal("closure", members, closure.type->object);
+}
+
+Value Frame::callWithCaptures(const frontend::Inst& inst, Arguments operands) {
+  Values all = spread(inst, operands);
+  llvm::SmallVector<PyObject*> enclosing;
+  if (!definitions.empty())
+    for (Value& value : all)
+      value = withCurrentCaptures(value, inst.cells, enclosing);
+  return context.call(all.front(), Arguments(all).drop_front(), inst.keywords);
+}
+
+Values Frame::spread(const frontend::Inst& inst, Arguments operands) {
+  Values items;
+  for (const auto [position, operand] : llvm::enumerate(operands)) {
+    if (llvm::is_contained(inst.starred, position))
+      llvm::append_range(items, itemsOf(context, operand));
+    else
+      items.push_back(operand);
+  }
+  return items;
+}
+
+Value Frame::unpack(const frontend::Inst& inst, const Value& iterable) {
+  const bool hasStar = inst.starIndex != frontend::noIndex;
+  const size_t wanted = inst.index - (hasStar ? 1 : 0);
+  const std::string mismatch = concat("cannot unpack ", iterable.type, " into ",
+                                      hasStar ? "at least " : "", wanted, " values");
+  if (iterable.is(Kind::Tuple) || iterable.type->isInternal("dim3") || hasStar) {
+    Values items =
+        iterable.type->isInternal("dim3") ? iterable.members() : itemsOf(context, iterable);
+    if (items.size() < wanted || (items.size() > wanted && !hasStar))
+      fail(mismatch);
+    if (!hasStar)
+      return makeTuple(items);
+    const auto first = items.begin() + inst.starIndex;
+    const auto last = first + static_cast<ptrdiff_t>(items.size() - wanted);
+    const Value rest = makeTuple(Values(first, last));
+    items.insert(items.erase(first, last), rest);
+    return makeTuple(items);
+  }
+  const auto require = [&](ir::Inst* holds) {
+    if (holds->isConst(0))
+      fail(mismatch);
+    context.check(holds, ir::CheckKind::Always, PyExc_ValueError, {{mismatch}});
+  };
+  const Value sequence = iterate(context, iterable);
+  Value cursor = firstCursor(context, sequence);
+  Values items;
+  while (items.size() < wanted) {
+    require(hasItem(context, sequence, cursor));
+    items.push_back(currentItem(context, sequence, cursor));
+    cursor = nextCursor(context, sequence, cursor);
+  }
+  require(context.bitNot(hasItem(context, sequence, cursor)));
+  return makeTuple(items);
+}
+
+Value Frame::matchClass(const frontend::Inst& inst, const Value& subject, const Value& cls) {
+  const auto matchedParts = [&] {
+    const Value present = subject.is(Kind::Optional) ? unwrap(context, subject) : subject;
+    Values parts;
+    for (uint32_t i = 0; i < inst.index; ++i)
+      parts.push_back(
+          matchesItself(objectOf(cls))
+              ? present
+              : context.attribute(
+                    present,
+                    objectOf(cls).attr("__match_args__")[py::int_(i)].cast<std::string>()));
+    for (const std::string& name : inst.keywords)
+      parts.push_back(context.attribute(present, name));
+    return makeTuple(parts);
+  };
+  const Value matches = context.callBuiltin("builtins.isinstance", {subject, cls});
+  return context.choose(matches.part(), matchedParts, noneValue);
+}
+
+void Frame::raise(const Value& exception) {
+  py::handle cls = exception.type->object;
+  Message message{{""}};
+  if (exception.type->isInternal("exception")) {
+    message = messageOf(context, exception.members());
+  } else if (exception.is(Kind::Object) && PyExceptionInstance_Check(cls.ptr())) {
+    message = messageOf(context, exception);
+    cls = py::type::handle_of(cls);
+  } else if (!exception.is(Kind::Object) || !PyExceptionClass_Check(cls.ptr())) {
+    fail("only an exception can be raised, not ", exception.type);
+  }
+  if (instance.blamedLocation && cls.is(py::module_::import("cujit.errors").attr("TypingError")))
+    fail(message.pieces.front());
+  context.check(context.boolean(false), ir::CheckKind::Always, cls, message);
+  context.abort();
+}
+
+} // namespace cujit::typing

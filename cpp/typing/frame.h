@@ -1,0 +1,57 @@
+// The values of one function during one walk, and the instructions that compute them.
+#pragma once
+
+#include "typing/function_context.h"
+
+namespace cujit::typing {
+
+/// What an SSA value of the front end holds.
+struct Slot {
+  /// No value where no assignment can have been made.
+  Value value;
+  /// Null where one surely has.
+  ir::Inst* isAssigned = nullptr;
+};
+
+class Frame {
+public:
+  Frame(FunctionContext& context, const Instance& instance, const frontend::Function& source);
+
+  /// Gives the function its parameters, and returns what the source's arguments hold.
+  std::vector<Slot> receiveArguments();
+  void evaluate(const frontend::Inst& inst);
+  /// Tells the debugger what a variable holds from here on.
+  void bind(uint32_t variable, const Value& value);
+  void raise(const Value& exception);
+  /// Moves the builder to a place in the source.
+  void moveTo(Location location);
+
+  Slot& operator[](frontend::ValueId id) { return slots[id]; }
+
+  std::vector<Annotation> annotations;
+
+private:
+  Value compute(const frontend::Inst& inst, Arguments operands);
+  Value read(const frontend::Inst& inst);
+  Value global(const std::string& name);
+  Value freeVariable(uint32_t position, const std::string& name);
+  Value makeClosure(const frontend::Inst& inst, Arguments defaults);
+  Value withCurrentCaptures(const Value& closure, const frontend::ValueIds& cells,
+                            llvm::SmallVectorImpl<PyObject*>& enclosing);
+  Value callWithCaptures(const frontend::Inst& inst, Arguments operands);
+  Values spread(const frontend::Inst& inst, Arguments operands);
+  Value unpack(const frontend::Inst& inst, const Value& iterable);
+  Value matchClass(const frontend::Inst& inst, const Value& subject, const Value& cls);
+
+  FunctionContext& context;
+  const Instance& instance;
+  const frontend::Function& source;
+  std::vector<Slot> slots;
+  /// The inner function that this frame runs, if it is one.
+  Value ownClosure;
+  /// The inner functions that this frame has made, by their code.
+  llvm::DenseMap<PyObject*, const frontend::Inst*> definitions;
+  llvm::DenseMap<std::pair<uint32_t, TypeRef>, size_t> debugVariables;
+};
+
+} // namespace cujit::typing

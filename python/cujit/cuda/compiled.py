@@ -1,0 +1,136 @@
+"""A function compiled for one signature."""
+
+import functools
+import linecache
+import sys
+from types import FunctionType
+from typing import IO, Any, NamedTuple
+
+from cujit import _core, config, types
+from cujit.cuda.options import JitOptions
+
+Capability = tuple[int, int]
+
+
+class FunctionDescriptor(NamedTuple):
+    """The names and types of a compiled function."""
+
+    mangled_name: str
+    qualname: str
+    modname: str
+    argtypes: tuple[types.Type, ...]
+    restype: types.Type
+
+
+def runs_on_gpu() -> bool:
+    """Tell whether launches go to a GPU, without announcing the CPU if they do not."""
+    wants_cpu = config.DEVICE == "cpu" or config.ENABLE_CUDASIM
+    return not wants_cpu and _core.gpu_count() > 0
+
+
+def architecture_of(cc: Capability | None) -> int:
+    """Return 90 for (9, 0). The default is the current GPU's, or a configured one without a GPU."""
+    cc = cc or config.FORCE_CUDA_CC
+    if cc is None and runs_on_gpu():
+        return _core.current_device().architecture
+    match cc or config.CUDA_DEFAULT_PTX_CC:
+        case (int(major), int(minor)) if major > 0 and minor in range(10):
+            return 10 * major + minor
+    raise ValueError(f"cc must be a compute capability such as (9, 0), not {cc!r}")
+
+
+class Compiled:
+    """One signature of a kernel or device function. Its globals and callees are frozen."""
+
+    def __init__(
+        self,
+        function: FunctionType,
+        arguments: tuple[types.Type, ...],
+        result: types.Type | None,
+        options: JitOptions,
+        *,
+        embed_arrays: bool = False,
+    ) -> None:
+        self.py_func = function
+        self.options = options
+        self.argument_types = arguments
+        self.program = _core.Program(
+            function,
+            arguments,
+            result,
+            options.for_core(),
+            kernel=not options.device,
+            weak_literals=options.literals == "weak",
+            embed_arrays=embed_arrays,
+        )
+        self.signature = types.from_handle(self.program.return_type)(*arguments)
+        self._outputs: dict[tuple[str, int, str], bytes] = {}
+
+    def __repr__(self) -> str:
+        return f"<compiled {self.py_func.__qualname__}{self.signature}>"
+
+    @functools.cached_property
+    def overload(self) -> _core.Overload:
+        """What launches of this signature run."""
+        return _core.Overload(self.program)
+
+    @property
+    def entry_name(self) -> str:
+        """The function's name in PTX."""
+        return self.program.symbol
+
+    @property
+    def fndesc(self) -> FunctionDescriptor:
+        """The function's names and types."""
+        function = self.py_func
+        return FunctionDescriptor(
+            self.entry_name,
+            function.__qualname__,
+            function.__module__,
+            self.argument_types,
+            self.signature.return_type,
+        )
+
+    def emit(self, what: str, cc: Capability | None = None, abi: str = "numba") -> bytes:
+        """Return the general variant as "ir", "llvm", "ptx", "ltoir" or "cubin"."""
+        key = (what, architecture_of(cc), abi)
+        if key not in self._outputs:
+            self._outputs[key] = _core.emit(self.program, *key)
+        return self._outputs[key]
+
+    def ptx(self, cc: Capability | None = None) -> str:
+        """Return the PTX, with Numba's parameter layout."""
+        return self.emit("ptx", cc).decode()
+
+    def cubin(self, cc: Capability | None = None) -> bytes:
+        """Return the machine code, with Numba's parameter layout."""
+        return self.emit("cubin", cc)
+
+    def inspect_asm(self, cc: Capability | None = None) -> str:
+        """Return the PTX."""
+        return self.ptx(cc)
+
+    def inspect_llvm(self, cc: Capability | None = None) -> str:
+        """Return the NVVM IR that libNVVM compiles."""
+        return self.emit("llvm", cc).decode()
+
+    def inspect_types(self, file: IO[str] | None = None) -> None:
+        """Print the source, with the type that each line gives its variables."""
+        code = self.py_func.__code__
+        notes: dict[int, dict[str, None]] = {}
+        for line, variable, type_name in self.program.annotations:
+            notes.setdefault(line, {})[f"{variable}: {type_name}"] = None
+        last = max([code.co_firstlineno, *(line for *_, line in code.co_lines() if line)])
+        rows = [f"{self.entry_name} {self.argument_types}", "-" * 80]
+        for line in range(code.co_firstlineno, last + 1):
+            text = linecache.getline(code.co_filename, line).rstrip()
+            rows.append(f"{line:5} {text}")
+            indent = " " * (len(text) - len(text.lstrip()))
+            rows += [f"      {indent}# {note}" for note in notes.get(line, ())]
+        print(*rows, "=" * 80, sep="\n", file=file or sys.stdout)
+
+    def __getattr__(self, name: str) -> Any:
+        """Answer `regs_per_thread`, `max_cooperative_grid_blocks` and the like from the device."""
+        if name.startswith("_") or not hasattr(_core.KernelResources, name):
+            raise AttributeError(f"a compiled function has no attribute {name!r}")
+        return getattr(_core.KernelResources(self.overload), name)
