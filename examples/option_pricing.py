@@ -1,4 +1,4 @@
-"""The price of a call option by Monte Carlo: random numbers, a reduction, and a frozen dataclass."""
+"""The price of a call option by Monte Carlo: random numbers, a reduction and a frozen dataclass."""
 
 import math
 from dataclasses import dataclass

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from cujit import cuda as cuda
 from cujit import errors as errors
 from cujit import types as types
+from cujit.cuda.intrinsics import carray as carray
+from cujit.cuda.intrinsics import farray as farray
 from cujit.cuda.intrinsics import literal_unroll as literal_unroll
 from cujit.errors import NumbaPerformanceWarning as NumbaPerformanceWarning
 from cujit.errors import NumbaWarning as NumbaWarning
@@ -19,9 +21,16 @@ from cujit.types.names import *  # noqa: F403
 
 if TYPE_CHECKING:
     from cujit import extending as extending
+    from cujit._patch import patch_numba as patch_numba
+    from cujit.cuda import guvectorize as guvectorize
+    from cujit.cuda import vectorize as vectorize
 
 
 def __getattr__(name: str) -> Any:
     if name == "extending":
         return importlib.import_module("cujit.extending")
+    if name == "patch_numba":
+        return importlib.import_module("cujit._patch").patch_numba
+    if name in ("vectorize", "guvectorize"):
+        return getattr(cuda, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -8,31 +8,33 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-# Modules of numba.cuda that cujit lays out differently, with the modules that hold their names.
+# Modules of numba.cuda that are one of cujit's under another name.
+_ALIASES = {
+    "config": "cujit.config",
+    "core.config": "cujit.config",
+    "core.errors": "cujit.errors",
+    "cudadrv.error": "cujit.errors",
+    "errors": "cujit.errors",
+    "extending": "cujit.extending",
+    "np.numpy_support": "cujit.types",
+    "types": "cujit.types",
+    "typing.typeof": "cujit.types",
+    "vectorizers": "cujit.cuda.ufuncs.builders",
+}
+# Those that cujit lays out differently, with the modules that hold their names.
 _FACADES = {
     "api": ["cujit.cuda"],
     "args": ["cujit.cuda"],
-    "compiler": ["cujit.cuda"],
     "core": [],
-    "core.config": ["cujit.cuda.config"],
-    "core.errors": ["cujit.errors"],
     "cudadrv": [],
     "cudadrv.devicearray": ["cujit.cuda"],
     "cudadrv.devices": ["cujit.cuda"],
     "cudadrv.driver": ["cujit.cuda", "cujit.errors"],
-    "cudadrv.error": ["cujit.errors"],
     "cudadrv.linkable_code": ["cujit.cuda"],
-    "decorators": ["cujit.cuda"],
-    "errors": ["cujit.errors"],
-    "extending": ["cujit.extending"],
     "misc": [],
     "misc.special": ["cujit.cuda"],
     "np": [],
-    "np.numpy_support": ["cujit.types"],
-    "types": ["cujit.types"],
     "typing": ["cujit.types"],
-    "typing.typeof": ["cujit.types"],
-    "vectorizers": ["cujit.cuda.ufuncs.builders"],
 }
 
 
@@ -46,7 +48,7 @@ class _Facade(ModuleType):
 
     def __getattr__(self, name: str) -> Any:
         path = f"{self.__name__}.{name}"
-        if path == "numba.cuda" or path.removeprefix("numba.cuda.") in _FACADES:
+        if path == "numba.cuda" or path.removeprefix("numba.cuda.") in _FACADES | _ALIASES:
             return importlib.import_module(path)
         for source in () if name.startswith("__") else self._sources:
             module = importlib.import_module(source)
@@ -91,16 +93,16 @@ class _Redirect:
 def _stand_in(name: str) -> ModuleType:
     if name == "numba.cuda":
         return _cuda_with_facades()
-    own = "cujit" + name.removeprefix("numba")
+    path = name.removeprefix("numba.cuda.")
+    if path in _FACADES:
+        return _Facade(name, _FACADES[path])
+    own = _ALIASES.get(path, f"cujit.cuda.{path}")
     try:
         return importlib.import_module(own)
     except ModuleNotFoundError as error:
         if not own.startswith(error.name or own):
             raise
-    sources = _FACADES.get(name.removeprefix("numba.cuda."))
-    if sources is None:
-        raise ModuleNotFoundError(f"{name} is internal to Numba, and cujit has none", name=name)
-    return _Facade(name, sources)
+    raise ModuleNotFoundError(f"{name} is internal to Numba, and cujit has none", name=name)
 
 
 def _cuda_with_facades() -> ModuleType:

@@ -129,3 +129,13 @@ def test_reduce():
     assert_array_equal(device.copy_to_host(), a)
     with pytest.raises(TypeError, match="empty"):
         add.reduce(a[:0])
+
+
+def test_kernels_can_call_it_on_scalars(subtract):
+    @cuda.jit
+    def kernel(a):
+        a[0] = subtract(a[1], a[2])
+
+    a = np.float32([0, 5, 3])
+    kernel[1, 1](a)
+    assert a[0] == 2

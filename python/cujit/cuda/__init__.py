@@ -14,6 +14,11 @@ if TYPE_CHECKING:
     from cujit.cuda import bf16 as bf16
     from cujit.cuda import fp16 as fp16
     from cujit.cuda import libdevice as libdevice
+    from cujit.cuda import random as random
+    from cujit.cuda.ufuncs.builders import guvectorize as guvectorize
+    from cujit.cuda.ufuncs.builders import vectorize as vectorize
+    from cujit.cuda.ufuncs.reduction import Reduce as Reduce
+    from cujit.cuda.ufuncs.reduction import reduce as reduce
     from cujit.library.collectives import block_reduce as block_reduce
     from cujit.library.collectives import block_scan as block_scan
     from cujit.library.collectives import warp_reduce as warp_reduce
@@ -27,6 +32,11 @@ _LAZY = {
     "extending": "cujit.extending",
     "fp16": "cujit.cuda.fp16",
     "libdevice": "cujit.cuda.libdevice",
+    "guvectorize": "cujit.cuda.ufuncs.builders:guvectorize",
+    "random": "cujit.cuda.random",
+    "Reduce": "cujit.cuda.ufuncs.reduction:Reduce",
+    "reduce": "cujit.cuda.ufuncs.reduction:reduce",
+    "vectorize": "cujit.cuda.ufuncs.builders:vectorize",
     "warp_reduce": "cujit.library.collectives:warp_reduce",
     "warp_scan": "cujit.library.collectives:warp_scan",
 }

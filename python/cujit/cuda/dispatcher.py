@@ -68,6 +68,20 @@ class Dispatcher(_core.Launcher):
 
         return _pickling.reduce(self)
 
+    def _rebuilding_arguments(self) -> tuple[Any, ...]:
+        declared = [
+            arguments if result is None else result(*arguments)
+            for arguments, result in self.explicit_signatures
+        ]
+        fixed = declared or ([] if self._can_compile else self.signatures)
+        return self.py_func, self.targetoptions, fixed, self.specialized
+
+    def _rebuild(self, function: FunctionType, options: Any, fixed: Any, specialized: bool) -> None:
+        Dispatcher.__init__(self, function, options)
+        self.specialized = specialized
+        if fixed:
+            self.declare(fixed)
+
     @property
     def extensions(self) -> list[Any]:
         """Objects whose `prepare_args` turns each argument into one that kernels take."""

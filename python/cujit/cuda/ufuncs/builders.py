@@ -30,7 +30,7 @@ def _split_options(options: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
 
 def _as_list(signatures: Any) -> list[Any]:
     is_many = isinstance(signatures, list | tuple) and not any(
-        isinstance(each, types.Type) for each in signatures
+        types.is_type(each) for each in signatures
     )
     return list(signatures) if is_many else [signatures]
 

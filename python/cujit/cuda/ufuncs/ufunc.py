@@ -3,11 +3,12 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from cujit import cuda, types
+from cujit._callees import Callee
 from cujit.cuda.ufuncs.kernels import Access, make_kernel
 from cujit.cuda.ufuncs.layout import Layout, Shape
 from cujit.cuda.ufuncs.operands import (
@@ -245,6 +246,11 @@ class UFunc(GeneralizedUFunc):
             self._loops.append(self._make_loop(tuple(map(types.from_dtype, dtypes))))
             return self._loops[-1]
         return choose_loop(self.py_func.__name__, self._loops, inputs, narrow=False)
+
+    def _callee(self) -> Callee:
+        """In a kernel, a ufunc is its function of scalars."""
+        core = self._compile_core(self.signatures or None)
+        return cast(Callee, core._callee())
 
     def reduce(self, array: Any, stream: Any = 0) -> Any:
         """Combine the items of a 1-D array, in no fixed order, and return the scalar result."""
