@@ -18,7 +18,19 @@
   X(Threads) \
   X(Allocation) \
   X(Atomics) \
-  X(Warps)
+  X(Warps) \
+  X(RealMath) \
+  X(ComplexMath) \
+  X(Libdevice) \
+  X(Bits) \
+  X(CacheHints) \
+  X(Halves) \
+  X(Vectors) \
+  X(Views) \
+  X(Broadcasting) \
+  X(Flat) \
+  X(Characters) \
+  X(Primitives)
 // clang-format on
 
 namespace cujit::builtins {

@@ -1,4 +1,5 @@
 // Elements, views and attributes of arrays.
+#include "builtins/broadcasting.h"
 #include "builtins/casts.h"
 #include "builtins/families.h"
 #include "builtins/iteration.h"
@@ -164,7 +165,7 @@ Value setItem(Context& context, Arguments arguments) {
   if (selectsElement(container, index))
     storeTo(context, elementPlace(context, container, index), arguments[2]);
   else
-    context.callLibrary("arrays.assign", {viewOf(context, container, index), arguments[2]});
+    assignToArray(context, viewOf(context, container, index), arguments[2]);
   return noneValue();
 }
 

@@ -1,5 +1,6 @@
 #include "builtins/memory.h"
 
+#include "builtins/broadcasting.h"
 #include "builtins/casts.h"
 
 #include <llvm/ADT/Sequence.h>
@@ -171,7 +172,7 @@ void storeTo(Context& context, const Place& place, const Value& value) {
   if (place.type->is(Kind::Chars))
     return storeCharacters(context, place, value);
   if (place.type->is(Kind::Nested)) {
-    context.callLibrary("arrays.assign", {loadFrom(context, place), value});
+    assignToArray(context, loadFrom(context, place), value);
     return;
   }
   const Value converted = convert(context, value, place.type);

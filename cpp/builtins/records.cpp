@@ -1,5 +1,6 @@
 #include "builtins/records.h"
 
+#include "builtins/broadcasting.h"
 #include "builtins/casts.h"
 #include "builtins/families.h"
 #include "builtins/memory.h"
@@ -77,7 +78,7 @@ bool writeField(Context& context, const Value& object, const std::string& name,
                 const Value& value) {
   const std::optional<Place> field = fieldPlace(context, object, name);
   if (field && object.is(Kind::Array))
-    context.callLibrary("arrays.assign", {fieldView(context, object, *field), value});
+    assignToArray(context, fieldView(context, object, *field), value);
   else if (field)
     storeTo(context, *field, value);
   return field.has_value();

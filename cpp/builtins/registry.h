@@ -41,6 +41,7 @@ public:
   static std::string methodName(Kind kind, const std::string& name);
 
   bool hasFunction(const std::string& name) const { return functions.contains(name); }
+  const llvm::StringMap<std::vector<Builtin>>& allFunctions() const { return functions; }
   /// These give no value when no entry accepts.
   Value call(Context& context, const std::string& name, Arguments arguments,
              Keywords keywords = {}) const;

@@ -1,1 +1,2 @@
 target_sources(_core PRIVATE)
+target_sources(_core PRIVATE libdevice.cpp)

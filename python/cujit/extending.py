@@ -25,15 +25,10 @@ _F = TypeVar("_F", bound=_Function)
 _RANK_OF_TARGET = {"cuda": 0, "gpu": 1, "generic": 2}
 _LIBRARY_RANK = 3
 
-# The modules of cujit.library that overload each module's functions, imported on first need.
-_LIBRARIES = {
-    "_operator": ("times", "chars", "flat"),
-    "builtins": ("times", "chars", "flat"),
-    "cmath": ("complex",),
-    "math": ("numbers",),
-    "numpy": ("reductions", "flat"),
-}
-_MEMBER_LIBRARIES = ("reductions", "flat")
+# The modules of cujit.library are imported on first need: by a function's package, and for an
+# operator by the kinds of its operands.
+_LIBRARY_OF_PACKAGE = {"math": "integers", "numpy": "reductions"}
+_LIBRARY_OF_KIND = {"array": "ufuncs", "datetime": "times", "timedelta": "times"}
 
 _LOW_LEVEL_HOOKS = frozenset(
     "as_numba_type box intrinsic lower_builtin lower_cast lower_getattr lower_getattr_generic "
@@ -185,17 +180,20 @@ def _numba_registry(part: str) -> Sequence[Any]:
     return getattr(getattr(templates, "builtin_registry", None), part, ())
 
 
-def _load(libraries: Iterable[str]) -> None:
-    for name in libraries:
-        importlib.import_module(f"cujit.library.{name}")
+def _load(library: str | None) -> None:
+    if library is not None:
+        importlib.import_module(f"cujit.library.{library}")
+
+
+def _load_libraries(function: object, handles: Sequence[_core.Type]) -> None:
+    package = str(getattr(function, "__module__", "")).partition(".")[0]
+    _load("ufuncs" if isinstance(function, np.ufunc) else _LIBRARY_OF_PACKAGE.get(package))
+    if package in ("_operator", "builtins"):
+        for handle in handles:
+            _load(_LIBRARY_OF_KIND.get(handle.kind))
 
 
 def _function_overloads(function: object) -> Iterator[_Overload | None]:
-    if isinstance(function, np.ufunc):
-        _load(["ufuncs"])
-    else:
-        package = str(getattr(function, "__module__", "")).partition(".")[0]
-        _load(_LIBRARIES.get(package, ()))
     yield from _functions.get(id(function), (None, []))[1]
     for overloaded, function_type in _numba_registry("globals"):
         if overloaded is function:
@@ -203,7 +201,8 @@ def _function_overloads(function: object) -> Iterator[_Overload | None]:
 
 
 def _member_overloads(name: str, receiver: _core.Type, is_method: bool) -> list[_Overload]:
-    _load(_MEMBER_LIBRARIES)
+    if receiver.kind == "array":
+        _load("reductions")
     adopted = [
         _adopt(template)
         for template in _numba_registry("attributes")
@@ -245,6 +244,7 @@ def _choose(
 def _resolve_call(
     function: object, handles: Sequence[_core.Type], keywords: Sequence[str]
 ) -> _Function | None:
+    _load_libraries(function, handles)
     return _choose(_function_overloads(function), handles, keywords)
 
 
@@ -264,4 +264,5 @@ def _resolve_attribute(handle: _core.Type, name: str) -> _Function | None:
 
 def _has_overloads(function: object) -> bool:
     """Tell whether a function is a stub for its overloads, so that its own body is no fallback."""
+    _load_libraries(function, ())
     return any(each and each.rank is not None for each in _function_overloads(function))

@@ -9,7 +9,8 @@ from cujit.cuda.stubs import Dim3, Register, builtin
 # fmt: off
 __all__ = [
     "Constant", "activemask", "all_sync", "any_sync", "atomic", "ballot_sync", "blockDim",
-    "blockIdx", "brev", "cbrt", "clz", "const", "eq_sync", "ffs", "fma", "grid", "gridDim",
+    "blockIdx", "brev", "carray", "cbrt", "clz", "const", "eq_sync", "farray", "ffs", "fma", "grid",
+    "gridDim",
     "gridsize", "laneid", "lanemask_lt", "ldca", "ldcg", "ldcs", "ldcv", "ldlu", "literal_unroll",
     "local", "match_all_sync", "match_any_sync", "nanosleep", "popc", "selp", "shared",
     "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync", "stcg", "stcs", "stwb", "stwt",
@@ -351,3 +352,13 @@ def stwb(array: Any, i: _Index, value: Any) -> None:
 @builtin
 def stwt(array: Any, i: _Index, value: Any) -> None:
     """Store `array[i]` through the caches to memory."""
+
+
+@builtin
+def carray(ptr: Any, shape: _Index, dtype: Any = None) -> Any:
+    """View the memory behind a pointer as an array in C order."""
+
+
+@builtin
+def farray(ptr: Any, shape: _Index, dtype: Any = None) -> Any:
+    """View the memory behind a pointer as an array in Fortran order."""

@@ -57,9 +57,6 @@ class Register:
     def __repr__(self) -> str:
         return self._cujit_builtin
 
-    def __index__(self) -> int:
-        only_in_kernels(self._cujit_builtin)
-
 
 class Dim3(Register):
     """Three int32 values: `x`, `y` and `z`."""

@@ -1,5 +1,8 @@
 """The classes of types. Each object is a view of a type that the compiler has interned."""
 
+# A class's docstring describes its constructor.
+# ruff: noqa: D102
+
 from __future__ import annotations
 
 import sys
