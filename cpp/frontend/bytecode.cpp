@@ -447,7 +447,8 @@ uint32_t Decoder::markJump(int direction, unsigned edge) {
 }
 
 Decoder& Decoder::jump(int direction) {
-  add(Jump).result.steps.back().targets[0] = markJump(direction, 0);
+  Step& step = add(Jump).result.steps.back();
+  step.targets[0] = markJump(direction, 0);
   return *this;
 }
 
