@@ -15,6 +15,11 @@ if TYPE_CHECKING:
     from cujit.cuda import fp16 as fp16
     from cujit.cuda import libdevice as libdevice
     from cujit.cuda import random as random
+    from cujit.cuda.compiler import compile as compile
+    from cujit.cuda.compiler import compile_all as compile_all
+    from cujit.cuda.compiler import compile_for_current_device as compile_for_current_device
+    from cujit.cuda.compiler import compile_ptx as compile_ptx
+    from cujit.cuda.compiler import compile_ptx_for_current_device as compile_ptx_for_current_device
     from cujit.cuda.ufuncs.builders import guvectorize as guvectorize
     from cujit.cuda.ufuncs.builders import vectorize as vectorize
     from cujit.cuda.ufuncs.reduction import Reduce as Reduce
@@ -26,6 +31,11 @@ if TYPE_CHECKING:
 
 # What is imported on first use: "module", or "module:attribute".
 _LAZY = {
+    "compile": "cujit.cuda.compiler:compile",
+    "compile_all": "cujit.cuda.compiler:compile_all",
+    "compile_for_current_device": "cujit.cuda.compiler:compile_for_current_device",
+    "compile_ptx": "cujit.cuda.compiler:compile_ptx",
+    "compile_ptx_for_current_device": "cujit.cuda.compiler:compile_ptx_for_current_device",
     "bf16": "cujit.cuda.bf16",
     "block_reduce": "cujit.library.collectives:block_reduce",
     "block_scan": "cujit.library.collectives:block_scan",
