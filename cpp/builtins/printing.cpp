@@ -122,19 +122,38 @@ private:
   }
 
   void real(const Value& item, const FormatSpec& spec) {
-    if (item.is(Kind::Bool) && spec.code.empty() && spec.width.empty()) {
-      Inst* yes = context.constantBytes(std::string("True") + '\0');
-      Inst* no = context.constantBytes(std::string("False") + '\0');
-      return text(context.select(item.part(), yes, no), spec);
-    }
+    if (item.is(Kind::Bool) && spec.code.empty() && spec.width.empty())
+      return text(eitherText(item.part(), "True", "False"), spec);
     if (spec.isFor("s") || (item.type->isFloating() && spec.isFor("dxXo")))
       fail("format code '", spec.code, "' does not apply to ", item.type);
     if (item.type->isFloating() || spec.isFor("eEfFgG%"))
       return floating(convert(context, item, types::float64).part(), spec);
-    std::string code = spec.code;
-    if (!spec.isFor("xXo"))
-      code = item.type == types::uint64 ? "u" : "d";
-    argument(spec.directive("ll" + code), convert(context, item, types::int64).part());
+    Inst* number = convert(context, item, types::int64).part();
+    if (spec.isFor("xXo"))
+      return inOtherBase(number, item.type->isSigned, spec);
+    argument(spec.directive(item.type == types::uint64 ? "llu" : "lld"), number);
+  }
+
+  /// C has no sign in these bases, and other prefixes than Python.
+  void inOtherBase(Inst* number, bool isSigned, FormatSpec spec) {
+    if (isSigned) {
+      Inst* isNegative = context.isNegative(number);
+      argument("%s", eitherText(isNegative, "-", spec.sign == "-" ? "" : spec.sign));
+      number = context.select(isNegative, context.sub(context.i64(0), number), number);
+    }
+    if (!std::exchange(spec.flags, "").empty()) {
+      literal("0" + spec.code);
+      if (!spec.width.empty())
+        spec.width =
+            concat(spec.width.starts_with("0") ? "0" : "", std::max(std::stoi(spec.width) - 2, 1));
+    }
+    spec.sign.clear();
+    argument(spec.directive("ll" + spec.code), number);
+  }
+
+  Inst* eitherText(Inst* condition, const std::string& ifTrue, const std::string& ifFalse) {
+    Inst* first = context.constantBytes(ifTrue + '\0');
+    return context.select(condition, first, context.constantBytes(ifFalse + '\0'));
   }
 
   void floating(Inst* number, const FormatSpec& spec) {
