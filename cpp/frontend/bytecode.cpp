@@ -121,6 +121,13 @@ void loadForCall(Decoder& d, Action action) {
     d.add(Null);
 }
 
+void loadGlobal(Decoder& d) {
+  if (d.since(13) || (d.argument & 1) == 0)
+    loadForCall(d, Global);
+  else
+    d.add(Null).add(Global, d.argument >> 1);
+}
+
 void loadAttribute(Decoder& d) {
   if (d.since(12))
     loadForCall(d, GetAttribute);
@@ -212,7 +219,7 @@ constexpr Rule rules[] = {
     {"LOAD_DEREF", [](Decoder& d) { d.dereference(Load); }},
     {"STORE_DEREF", [](Decoder& d) { d.dereference(Store); }},
     {"DELETE_DEREF", [](Decoder& d) { d.dereference(Delete); }},
-    {"LOAD_GLOBAL", [](Decoder& d) { loadForCall(d, Global); }},
+    {"LOAD_GLOBAL", loadGlobal},
 
     {"LOAD_ATTR", loadAttribute},
     {"LOAD_METHOD", [](Decoder& d) { d.add(GetAttribute, d.argument).add(Null); }},
@@ -303,6 +310,10 @@ constexpr Rule rules[] = {
 };
 // clang-format on
 
+bool isComprehension(std::string_view name) {
+  return name == "<genexpr>" || (name.starts_with('<') && name.ends_with("comp>"));
+}
+
 bool isSlice(py::handle object) { return PySlice_Check(object.ptr()); }
 
 } // namespace
@@ -336,6 +347,8 @@ const Dialect& Dialect::running() {
 Decoder::Decoder(py::handle code, const Dialect& dialect)
     : code(code), dialect(dialect), constants(code.attr("co_consts")) {
   location = result.location = locationOf(code);
+  if (isComprehension(location.function->name))
+    throw TypingError(noComprehensions, location);
   const int flags = code.attr("co_flags").cast<int>();
   if ((flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0)
     throw TypingError("generators and async functions are not supported in kernels", location);
@@ -371,6 +384,11 @@ Bytecode Decoder::run() && {
   const std::string_view bytes = owner;
   const auto unitCount = static_cast<uint32_t>(bytes.size() / 2);
   const auto opcodeAt = [&](size_t unit) { return static_cast<uint8_t>(bytes[2 * unit]); };
+  const auto opcodeFrom = [&](size_t unit) {
+    while (unit < unitCount && opcodeAt(unit) == dialect.extendedArgument)
+      ++unit;
+    return unit < unitCount ? opcodeAt(unit) : cacheOpcode;
+  };
   const std::vector<Location> locations = unitLocations(code, result.location, unitCount);
   const std::vector<bool> guarded = guardedUnits(code, unitCount);
   std::vector<uint32_t> stepOfUnit;
@@ -385,7 +403,7 @@ Bytecode Decoder::run() && {
     if (opcodeAt(unit) == dialect.extendedArgument)
       continue;
     location = locations[unit];
-    nextTakesTruth = nextUnit < unitCount && dialect.takesTruth[opcodeAt(nextUnit)];
+    nextTakesTruth = dialect.takesTruth[opcodeFrom(nextUnit)];
     if (guarded[unit])
       refuse("`try` is not supported in kernels");
     else if (const auto rule = dialect.rules[opcodeAt(unit)])
@@ -464,8 +482,7 @@ void Decoder::makeFunction() {
   const Step& loaded = result.steps.back();
   if (!loaded.is(Constant))
     return;
-  const std::string name = utf8(loaded.object.attr("co_name"));
-  if (name == "<genexpr>" || (name.starts_with('<') && name.ends_with("comp>"))) {
+  if (isComprehension(utf8(loaded.object.attr("co_name")))) {
     refuse(noComprehensions);
     return;
   }

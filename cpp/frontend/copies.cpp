@@ -129,10 +129,20 @@ bool returnAlike(const std::vector<Step>& steps, uint32_t first, uint32_t second
   return false;
 }
 
-/// The original is the last of its copies.
+/// Returns where the steps from `first` to their Return now start: at the end, outside every loop.
+uint32_t moveToEnd(std::vector<Step>& steps, uint32_t first) {
+  const auto start = static_cast<uint32_t>(steps.size());
+  for (uint32_t step = first; step == first || !steps.back().endsBlock(); ++step) {
+    steps.push_back(Step(steps[step]));
+    makeJump(steps[step], steps.size() - 1);
+  }
+  return start;
+}
+
 void mergeFinalCalls(std::vector<Step>& steps) {
   llvm::DenseMap<uint64_t, uint32_t> originals;
-  for (auto call = static_cast<uint32_t>(steps.size() - 1); call > 0; --call) {
+  const auto stepCount = static_cast<uint32_t>(steps.size());
+  for (uint32_t call = stepCount - 1; call > 0; --call) {
     if (!steps[call].isCall() || !returnAlike(steps, call, call))
       continue;
     const auto [entry, isNew] = originals.try_emplace(twinKey(steps[call]), call);
@@ -146,6 +156,10 @@ void mergeFinalCalls(std::vector<Step>& steps) {
     while (!steps[copy - 1].endsBlock() && areTwins(steps[copy - 1], steps[original - 1])) {
       --copy;
       --original;
+    }
+    if (original < stepCount) {
+      original = moveToEnd(steps, original);
+      entry->second = original + (call - copy);
     }
     makeJump(steps[copy], original);
   }
