@@ -7,6 +7,7 @@ namespace cujit::bindings {
 
 void translateErrors();
 void bindTypes(py::module_& module);
+void bindToolchain(py::module_& module);
 void bindFrontend(py::module_& module);
 void bindTyping(py::module_& module);
 

@@ -10,6 +10,7 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "cujit's compiler and runtime.";
   translateErrors();
   bindTypes(module);
+  bindToolchain(module);
   bindFrontend(module);
   bindTyping(module);
 }

@@ -25,6 +25,9 @@ public:
   virtual uint64_t localBytes() const = 0;
 };
 
+/// The LLVM IR that Kernel::compile starts from.
+std::string emitLlvmIr(const ir::Module& module, const ir::Options& options);
+
 /// How many threads run blocks.
 unsigned workerCount();
 

@@ -1,1 +1,3 @@
-target_sources(_core PRIVATE)
+target_sources(_core PRIVATE assembly.cpp compile.cpp dialect.cpp dialect_metadata.cpp
+  dialect_values.cpp emit_ir.cpp floats.cpp gpu_target.cpp link.cpp print.cpp synchronization.cpp
+  toolchain.cpp warm_up.cpp)

@@ -42,4 +42,11 @@ Cubin link(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options, Archite
 /// Whether libNVVM, libdevice and nvJitLink can all be found.
 bool isToolchainPresent();
 
+/// Returns at once. nvJitLink's first use costs several times a later one, so the first call has
+/// another thread pay that while libNVVM works.
+void warmUp(Architecture architecture);
+
+/// The process must not exit or fork in the middle of a warm-up.
+void finishWarmUp();
+
 } // namespace cujit::nvvm

@@ -1,0 +1,130 @@
+#include "cpu/control_flow.h"
+
+#include "codegen/failure_paths.h"
+#include "codegen/memory.h"
+
+#include <llvm/ADT/GraphTraits.h>
+#include <llvm/ADT/SCCIterator.h>
+
+template <>
+struct llvm::GraphTraits<const cujit::ir::Block*> {
+  using NodeRef = const cujit::ir::Block*;
+  using ChildIteratorType = cujit::ir::Block* const*;
+  // NOLINTBEGIN(readability-identifier-naming)
+  static NodeRef getEntryNode(NodeRef block) { return block; }
+  static ChildIteratorType child_begin(NodeRef block) { return block->successors().begin(); }
+  static ChildIteratorType child_end(NodeRef block) { return block->successors().end(); }
+  // NOLINTEND(readability-identifier-naming)
+};
+
+namespace cujit::cpu {
+namespace {
+
+using ir::Op;
+
+bool isLandmark(const ir::Block& block) {
+  return llvm::any_of(block.insts, [](const ir::Inst* inst) {
+    return (ir::effectsOf(*inst) & ir::Writes) != 0 || inst->is(Op::Print) || inst->is(Op::Call);
+  });
+}
+
+/// The instructions whose values can decide a branch, directly or through a result or memory.
+llvm::DenseSet<const ir::Inst*> decidingInsts(const ir::Function& function,
+                                              const std::vector<bool>& fails) {
+  std::vector<const ir::Inst*> pending;
+  for (const ir::Block* block : function.blocks) {
+    if (fails[block->id])
+      continue;
+    const auto aborts = [&](const ir::Block* next) { return fails[next->id]; };
+    if (llvm::none_of(block->successors(), aborts))
+      llvm::append_range(pending, block->terminator()->operands);
+    for (const ir::Inst* inst : block->insts) {
+      if (inst->is(Op::Store))
+        pending.push_back(inst->operands[1]);
+    }
+  }
+  llvm::DenseSet<const ir::Inst*> deciding;
+  while (!pending.empty()) {
+    const ir::Inst* inst = pending.back();
+    pending.pop_back();
+    if (deciding.insert(inst).second)
+      llvm::append_range(pending, inst->operands);
+  }
+  return deciding;
+}
+
+} // namespace
+
+bool isRecursive(const ir::Module& module) {
+  // Takes away functions that nothing calls. Only cycles, and what they call, are left.
+  std::vector<std::vector<size_t>> callees(module.functions.size());
+  std::vector<size_t> callCounts(module.functions.size());
+  for (const auto [position, function] : llvm::enumerate(module.functions)) {
+    for (const ir::Block* block : function ? function->blocks : std::vector<ir::Block*>{}) {
+      for (const ir::Inst* inst : block->insts) {
+        if (inst->is(Op::Call)) {
+          callees[position].push_back(inst->immediate);
+          ++callCounts[inst->immediate];
+        }
+      }
+    }
+  }
+  std::vector<size_t> uncalled;
+  for (const auto [position, count] : llvm::enumerate(callCounts)) {
+    if (count == 0)
+      uncalled.push_back(position);
+  }
+  for (size_t next = 0; next < uncalled.size(); ++next) {
+    for (const size_t callee : callees[uncalled[next]]) {
+      if (--callCounts[callee] == 0)
+        uncalled.push_back(callee);
+    }
+  }
+  return uncalled.size() != module.functions.size();
+}
+
+llvm::DenseSet<const ir::Inst*> findPolling(const ir::Function& function, bool mayBeCalledInLoop) {
+  const std::vector<bool> fails = codegen::findFailurePaths(function);
+  const llvm::DenseSet<const ir::Inst*> deciding = decidingInsts(function, fails);
+  const auto polls = [&](const ir::Inst* inst) {
+    if (inst->is(Op::Atomic) || (inst->is(Op::Load) && !codegen::cacheHint(*inst).empty()))
+      return deciding.contains(inst);
+    return (inst->is(Op::Sleep) || inst->is(Op::Fence)) && !fails[inst->parent->id];
+  };
+  llvm::DenseSet<const ir::Inst*> polling;
+  const ir::Block* entry = function.blocks.front();
+  for (auto component = llvm::scc_begin(entry); !component.isAtEnd(); ++component) {
+    if (!component.hasCycle() && !mayBeCalledInLoop)
+      continue;
+    for (const ir::Block* block : *component) {
+      for (const ir::Inst* inst : llvm::make_filter_range(block->insts, polls))
+        polling.insert(inst);
+    }
+  }
+  return polling;
+}
+
+std::vector<const ir::Block*> landmarks(const ir::Function& function) {
+  const std::vector<bool> fails = codegen::findFailurePaths(function);
+  std::vector<const ir::Block*> found;
+  llvm::copy_if(function.blocks, std::back_inserter(found),
+                [&](const ir::Block* block) { return !fails[block->id] && isLandmark(*block); });
+  return found;
+}
+
+bool readsAtomics(const ir::Function& function) {
+  return llvm::any_of(decidingInsts(function, codegen::findFailurePaths(function)),
+                      [](const ir::Inst* inst) { return inst->is(Op::Atomic); });
+}
+
+std::vector<const ir::Block*> blocksPast(const ir::Inst& sync) {
+  std::vector<const ir::Block*> found;
+  const ir::Block* start = sync.parent;
+  for (auto component = llvm::scc_begin(start); !component.isAtEnd(); ++component) {
+    if (!llvm::is_contained(*component, start))
+      llvm::append_range(found, *component);
+  }
+  return found;
+}
+
+} // namespace cujit::cpu

@@ -1,0 +1,24 @@
+// What the CPU target needs to know about a function before it lowers it.
+#pragma once
+
+#include "ir/ir.h"
+
+#include <llvm/ADT/DenseSet.h>
+
+namespace cujit::cpu {
+
+bool isRecursive(const ir::Module& module);
+
+/// The instructions at which a thread may be waiting for another, and so has to let others run.
+llvm::DenseSet<const ir::Inst*> findPolling(const ir::Function& function, bool mayBeCalledInLoop);
+
+/// The blocks that show a thread to be still at work, rather than on its way out.
+std::vector<const ir::Block*> landmarks(const ir::Function& function);
+
+/// Whether what an atomic returns can steer a thread, as it does in a lock.
+bool readsAtomics(const ir::Function& function);
+
+/// The blocks that come after a barrier or warp operation and cannot lead back to it.
+std::vector<const ir::Block*> blocksPast(const ir::Inst& sync);
+
+} // namespace cujit::cpu

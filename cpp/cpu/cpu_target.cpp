@@ -1,0 +1,300 @@
+#include "cpu/cpu_target.h"
+
+#include "codegen/emit.h"
+#include "codegen/memory.h"
+#include "codegen/registers.h"
+#include "cpu/abi.h"
+#include "cpu/control_flow.h"
+#include "ir/effects.h"
+#include "support/error.h"
+
+#include <llvm/IR/Module.h>
+
+namespace cujit::cpu {
+namespace {
+
+using codegen::Builder;
+using codegen::Results;
+using codegen::Values;
+using ir::Op;
+using llvm::Value;
+
+/// The GPU's limit.
+constexpr uint64_t maxLocalBytes = uint64_t{512} << 10U;
+
+template <typename Visit>
+void forEachInst(const ir::Module& module, Visit visit) {
+  for (const auto& function : module.functions) {
+    if (!function)
+      continue;
+    for (const ir::Block* block : function->blocks) {
+      for (const ir::Inst* inst : block->insts)
+        visit(*inst);
+    }
+  }
+}
+
+void print(Builder& builder, const ir::Inst& inst, Values operands) {
+  llvm::Module& module = codegen::moduleOf(builder);
+  llvm::SmallVector<Value*> arguments{
+      codegen::constantBytes(module, inst.detail->text + '\0', 1, 0)};
+  llvm::append_range(arguments, operands);
+  auto* type = llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, true);
+  builder.CreateCall(module.getOrInsertFunction(symbols::print, type), arguments)
+      ->setDoesNotThrow();
+}
+
+Value* asWord(Builder& builder, Value* value) {
+  if (value->getType()->isPointerTy())
+    return builder.CreatePtrToInt(value, builder.getInt64Ty());
+  llvm::Type* bits = builder.getIntNTy(value->getType()->getScalarSizeInBits());
+  return builder.CreateZExt(builder.CreateBitCast(value, bits), builder.getInt64Ty());
+}
+
+} // namespace
+
+llvm::LoadInst* loadFromContext(Builder& builder, Value* context, llvm::Type* type, size_t offset) {
+  llvm::LoadInst* load = builder.CreateLoad(
+      type, builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), context, offset));
+  load->setMetadata(llvm::LLVMContext::MD_invariant_load,
+                    llvm::MDNode::get(builder.getContext(), {}));
+  return load;
+}
+
+CpuTarget::CpuTarget(const ir::Module& module, const ir::Options& options, Traits& traits)
+    : module(module), traits(traits) {
+  traits.name = module.root().qualifiedName;
+  traits.isRecursive = isRecursive(module);
+  traits.prints = ir::uses(module, Op::Print);
+  layOutBuffers();
+  const bool synchronizes = ir::uses(module, Op::Barrier) || ir::uses(module, Op::Warp);
+  traits.isChecked =
+      options.checkAll && (synchronizes || traits.usesShared || traits.localBytes != 0);
+  traits.readsAtomics =
+      traits.isChecked && llvm::any_of(module.functions, [](const auto& function) {
+        return function && readsAtomics(*function);
+      });
+}
+
+void CpuTarget::layOutBuffers() {
+  std::set<uint64_t> used;
+  forEachInst(module, [&](const ir::Inst& inst) {
+    if (inst.is(Op::Address))
+      used.insert(inst.immediate);
+  });
+  unsigned dynamicAlignment = 64;
+  for (const uint64_t position : used) {
+    const ir::Buffer& buffer = module.buffers[position];
+    if (buffer.space == ir::Space::Local) {
+      traits.localBytes += buffer.size;
+    } else if (buffer.space == ir::Space::Shared) {
+      sharedOffsets[position] = llvm::alignTo(traits.staticSharedBytes, buffer.alignment);
+      traits.staticSharedBytes = sharedOffsets[position] + buffer.size;
+      traits.usesShared = true;
+    } else if (buffer.space == ir::Space::DynamicShared) {
+      dynamicAlignment = std::max(dynamicAlignment, buffer.alignment);
+      traits.usesShared = true;
+    }
+  }
+  traits.dynamicSharedOffset = llvm::alignTo(traits.staticSharedBytes, dynamicAlignment);
+  // Inlining makes copies of a buffer that are never in use together.
+  for (const uint64_t position : used) {
+    const ir::Buffer& buffer = module.buffers[position];
+    if (buffer.space == ir::Space::Local && buffer.size > maxLocalBytes)
+      throw TypingError(concat("A local array of ", buffer.size, " bytes is past the limit of ",
+                               maxLocalBytes, " bytes for each thread."),
+                        module.root().location);
+  }
+}
+
+llvm::SmallVector<llvm::Type*> CpuTarget::contextTypes(llvm::LLVMContext& llvmContext) const {
+  llvm::SmallVector<llvm::Type*> types(ContextParameterCount, llvm::Type::getInt32Ty(llvmContext));
+  types[ContextPointer] = llvm::PointerType::get(llvmContext, 0);
+  return types;
+}
+
+void CpuTarget::beginFunction(Builder& builder, const ir::Function& function, Values parameters) {
+  current = &function;
+  context.assign(parameters.begin(), parameters.end());
+  const bool isRoot = &function == &module.root();
+  pollingInsts = findPolling(function, /*mayBeCalledInLoop=*/!isRoot);
+  positions.clear();
+  if (traits.isChecked) {
+    for (const ir::Block* block : landmarks(function))
+      positions[block] = ++positionCount;
+  }
+  if (traits.isRecursive && !isRoot)
+    callRuntime(builder, symbols::checkStack, builder.getVoidTy(),
+                {addSite(builder, function.location)});
+}
+
+void CpuTarget::beginBlock(Builder& builder, const ir::Block& block) {
+  if (const uint32_t position = positions.lookup(&block))
+    callRuntime(builder, symbols::notePosition, builder.getVoidTy(), {builder.getInt32(position)});
+}
+
+void CpuTarget::beginLocalBuffer(Builder& builder, Value* address, const ir::Buffer& buffer) {
+  if (traits.isChecked)
+    callRuntime(builder, symbols::noteLocal, builder.getVoidTy(),
+                {address, builder.getInt64(buffer.size)});
+}
+
+std::optional<Results> CpuTarget::lower(Builder& builder, const ir::Inst& inst, Values operands) {
+  pollIfWaiting(builder, inst);
+  switch (inst.op) {
+  case Op::Special: return Results{special(builder, inst.mode<ir::SpecialRegister>())};
+  case Op::Address: return Results{address(builder, inst.immediate)};
+  case Op::Math:
+    return codegen::callMath(builder, symbols::mathPrefix + inst.detail->text, inst, operands);
+  case Op::Barrier:
+  case Op::Warp:
+  case Op::GridSync: return Results{synchronize(builder, inst, operands)};
+  case Op::Fence:
+    // One processor runs all of a block.
+    builder.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent,
+                        inst.mode<ir::FenceScope>() == ir::FenceScope::Block
+                            ? llvm::SyncScope::SingleThread
+                            : llvm::SyncScope::System);
+    return Results{};
+  case Op::Sleep: return Results{};
+  case Op::Print: print(builder, inst, operands); return Results{};
+  case Op::Store:
+  case Op::Atomic: noteAccess(builder, inst, operands); return std::nullopt;
+  case Op::Load:
+    noteAccess(builder, inst, operands);
+    if (traits.localBytes == 0 || codegen::baseOf(*inst.operands[0]).is(Op::Param))
+      return std::nullopt;
+    // LLVM could otherwise choose one value for a bounds check and another for the access.
+    return Results{builder.CreateFreeze(codegen::lowerLoad(builder, inst, operands))};
+  case Op::Call:
+    if (const ir::Function& callee = module.callee(inst); callee.isExternal())
+      throw TypingError(concat("'",
+                               callee.qualifiedName.empty() ? callee.symbol : callee.qualifiedName,
+                               "' is linked GPU code, which the CPU target cannot run."),
+                        inst.location);
+    return std::nullopt;
+  default: return std::nullopt;
+  }
+}
+
+Value* CpuTarget::special(Builder& builder, ir::SpecialRegister special) const {
+  using enum ir::SpecialRegister;
+  const auto from = [&](ir::SpecialRegister first) {
+    return static_cast<size_t>(special) - static_cast<size_t>(first);
+  };
+  if (special <= BlockZ)
+    return context[FirstThreadIndex + from(ThreadX)];
+  if (special == Lane) {
+    Value* rank = context[FirstThreadIndex + 2];
+    rank = builder.CreateMul(rank, this->special(builder, BlockDimY));
+    rank = builder.CreateAdd(rank, context[FirstThreadIndex + 1]);
+    rank = builder.CreateMul(rank, this->special(builder, BlockDimX));
+    return builder.CreateAnd(builder.CreateAdd(rank, context[FirstThreadIndex]), 31);
+  }
+  size_t offset = offsetof(LaunchShape, dynamicSharedBytes);
+  if (special <= BlockDimZ)
+    offset = offsetof(LaunchShape, block) + from(BlockDimX) * sizeof(uint32_t);
+  else if (special <= GridDimZ)
+    offset = offsetof(LaunchShape, grid) + from(GridDimX) * sizeof(uint32_t);
+  llvm::LoadInst* load = loadFromContext(builder, context[ContextPointer], builder.getInt32Ty(),
+                                         offsetof(Context, shape) + offset);
+  codegen::addRange(*load, special);
+  return load;
+}
+
+Value* CpuTarget::address(Builder& builder, uint64_t position) {
+  const ir::Buffer& buffer = module.buffers[position];
+  if (buffer.space == ir::Space::Constant) {
+    Value*& variable = constants[position];
+    if (!variable)
+      variable =
+          codegen::constantBytes(codegen::moduleOf(builder), *buffer.contents, buffer.alignment, 0);
+    return variable;
+  }
+  Value* shared = loadFromContext(builder, context[ContextPointer], builder.getPtrTy(),
+                                  offsetof(Context, shared));
+  return builder.CreateConstInBoundsGEP1_64(
+      builder.getInt8Ty(), shared,
+      buffer.space == ir::Space::Shared ? sharedOffsets[position] : traits.dynamicSharedOffset);
+}
+
+Value* CpuTarget::synchronize(Builder& builder, const ir::Inst& inst, Values operands) {
+  llvm::ConstantInt* site = addSite(builder, inst.location);
+  if (traits.isChecked) {
+    for (const ir::Block* block : blocksPast(inst)) {
+      if (const uint32_t position = positions.lookup(block))
+        traits.bypasses.insert({site->getZExtValue(), position});
+    }
+  }
+  const auto operand = [&](size_t position, llvm::Type* type) {
+    return position < operands.size() ? builder.CreateZExt(operands[position], type)
+                                      : llvm::ConstantInt::get(type, 0);
+  };
+  llvm::Type* word = builder.getInt32Ty();
+  Value* mode = builder.getInt32(static_cast<uint32_t>(inst.immediate));
+  llvm::CallInst* call = nullptr;
+  if (inst.is(Op::Barrier)) {
+    traits.hasBarriers = true;
+    call = callRuntime(builder, symbols::barrier, word, {site, mode, operand(0, word)});
+  } else if (inst.is(Op::Warp)) {
+    traits.needsFibers = true;
+    call = callRuntime(
+        builder, symbols::warp, word,
+        {site, mode, operand(0, word), operand(1, builder.getInt64Ty()), operand(2, word)});
+  } else {
+    // Threads that raised count as having arrived, so this never has to give up.
+    traits.needsFibers = traits.isCooperative = true;
+    callRuntime(builder, symbols::gridSync, builder.getVoidTy(), {site})->setConvergent();
+    return builder.getFalse();
+  }
+  call->setConvergent();
+  return inst.type == Scalar::Bool ? builder.CreateIsNotNull(call) : call;
+}
+
+void CpuTarget::noteAccess(Builder& builder, const ir::Inst& inst, Values operands) {
+  const bool isGlobal =
+      current == &module.root() && codegen::baseOf(*inst.operands[0]).is(Op::Param);
+  if (!traits.isChecked || (isGlobal && !(inst.is(Op::Atomic) && traits.readsAtomics)))
+    return;
+  Access access = Access::Read;
+  Value* written = builder.getInt64(0);
+  if (!inst.is(Op::Load)) {
+    access = inst.is(Op::Store) ? Access::Write : Access::Atomic;
+    written = asWord(builder, operands.back());
+  }
+  const Scalar type = inst.is(Op::Load) ? inst.type : inst.operands.back()->type;
+  callRuntime(builder, symbols::noteAccess, builder.getVoidTy(),
+              {addSite(builder, inst.location), builder.getInt32(static_cast<uint32_t>(access)),
+               operands[0], builder.getInt32(byteWidth(type)), written});
+}
+
+void CpuTarget::pollIfWaiting(Builder& builder, const ir::Inst& inst) {
+  if (!pollingInsts.contains(&inst))
+    return;
+  traits.needsFibers = true;
+  callRuntime(builder, symbols::poll, builder.getVoidTy(), {});
+}
+
+llvm::CallInst* CpuTarget::callRuntime(Builder& builder, const char* symbol, llvm::Type* result,
+                                       Values arguments) const {
+  llvm::SmallVector<Value*, 6> all{context[ContextPointer]};
+  llvm::append_range(all, arguments);
+  return codegen::callExternal(builder, symbol, result, all);
+}
+
+llvm::ConstantInt* CpuTarget::addSite(Builder& builder, const Location& location) {
+  traits.sites.push_back(location);
+  return builder.getInt32(static_cast<uint32_t>(traits.sites.size() - 1));
+}
+
+void CpuTarget::exitThread(Builder& builder) {
+  // Only a device function that is being shown can get here: kernels are all that run.
+  builder.CreateIntrinsic(builder.getVoidTy(), llvm::Intrinsic::trap, {});
+}
+
+llvm::SyncScope::ID CpuTarget::atomicScope(llvm::LLVMContext&, const ir::Inst& atomic) const {
+  const ir::Inst& base = codegen::baseOf(*atomic.operands[0]);
+  return base.is(Op::Address) ? llvm::SyncScope::SingleThread : llvm::SyncScope::System;
+}
+
+} // namespace cujit::cpu

@@ -1,0 +1,134 @@
+#include "cpu/jit.h"
+
+#include "cpu/runtime_calls.h"
+#include "support/error.h"
+
+#include <llvm/Config/llvm-config.h>
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/Support/TargetSelect.h>
+
+#if LLVM_VERSION_MAJOR >= 20
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
+#endif
+
+namespace cujit::cpu {
+namespace {
+
+namespace orc = llvm::orc;
+
+void require(llvm::Error error) {
+  if (error)
+    CUJIT_UNREACHABLE("LLVM's JIT failed: ", llvm::toString(std::move(error)));
+}
+
+template <typename T>
+T require(llvm::Expected<T> result) {
+  require(result.takeError());
+  if constexpr (std::is_reference_v<T>)
+    return *result;
+  else
+    return std::move(*result);
+}
+
+const orc::JITTargetMachineBuilder& host() {
+  static const auto& builder = *[] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    auto* detected =
+        new orc::JITTargetMachineBuilder(require(orc::JITTargetMachineBuilder::detectHost()));
+    detected->setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
+    detected->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
+    return detected;
+  }();
+  return builder;
+}
+
+/// Never destroyed: kernels may outlive static objects.
+orc::LLJIT& session() {
+  static orc::LLJIT& jit = *require(orc::LLJITBuilder()
+                                        .setJITTargetMachineBuilder(host())
+                                        .setPlatformSetUp(orc::setUpInactivePlatform)
+                                        .create())
+                                .release();
+  return jit;
+}
+
+std::shared_ptr<orc::JITDylib> newLibrary() {
+  static std::atomic<uint64_t> count = 0;
+  return {&require(session().createJITDylib(std::to_string(count++))), [](orc::JITDylib* library) {
+            orc::ExecutionSession& execution = session().getExecutionSession();
+            llvm::consumeError(execution.removeJITDylib(*library));
+            execution.getSymbolStringPool()->clearDeadEntries();
+          }};
+}
+
+orc::SymbolMap runtimeSymbols(const llvm::Module& module) {
+  orc::SymbolMap found;
+  for (const llvm::Function& function : module) {
+    if (!function.isDeclaration() || !function.getName().starts_with("cujit."))
+      continue;
+    void* address = findRuntimeFunction(function.getName());
+    CUJIT_ASSERT(address, "the CPU target has no function ", function.getName().str());
+    found[session().mangleAndIntern(function.getName())] = {orc::ExecutorAddr::fromPtr(address),
+                                                            llvm::JITSymbolFlags::Exported |
+                                                                llvm::JITSymbolFlags::Callable};
+  }
+  return found;
+}
+
+/// As if every value were spilled twice.
+size_t boundFrames(const llvm::Module& module) {
+  const llvm::DataLayout& layout = module.getDataLayout();
+  size_t bytes = 0;
+  for (const llvm::Function& function : module) {
+    bytes += 256 + 16 * function.arg_size();
+    for (const llvm::Instruction& inst : llvm::instructions(function)) {
+      if (const auto* slot = llvm::dyn_cast<llvm::AllocaInst>(&inst))
+        bytes += layout.getTypeAllocSize(slot->getAllocatedType()) + slot->getAlign().value();
+      if (inst.getType()->isSized())
+        bytes += 2 * std::max<size_t>(layout.getTypeAllocSize(inst.getType()), 8);
+      bytes += size_t{8} * inst.getNumOperands();
+    }
+  }
+  return bytes;
+}
+
+} // namespace
+
+std::unique_ptr<llvm::TargetMachine> hostMachine(Effort effort) {
+  orc::JITTargetMachineBuilder builder = host();
+  builder.setCodeGenOptLevel(effort == Effort::Quick ? llvm::CodeGenOptLevel::None
+                                                     : llvm::CodeGenOptLevel::Default);
+  return require(builder.createTargetMachine());
+}
+
+void targetHost(llvm::Module& module) {
+  module.setDataLayout(session().getDataLayout());
+#if LLVM_VERSION_MAJOR >= 21
+  module.setTargetTriple(host().getTargetTriple());
+#else
+  module.setTargetTriple(host().getTargetTriple().str());
+#endif
+}
+
+Code load(llvm::Module& module, llvm::TargetMachine& machine) {
+  Code code{.frameBytes = boundFrames(module)};
+  const bool runsBlocks = module.getFunction(symbols::blocksEntry) != nullptr;
+  const std::shared_ptr<orc::JITDylib> library = newLibrary();
+  if (orc::SymbolMap runtime = runtimeSymbols(module); !runtime.empty())
+    require(library->define(orc::absoluteSymbols(std::move(runtime))));
+  require(session().addObjectFile(*library, require(orc::SimpleCompiler(machine)(module))));
+  const orc::ExecutorAddr entry =
+      require(session().lookup(*library, runsBlocks ? symbols::blocksEntry : symbols::threadEntry));
+  if (runsBlocks)
+    code.blocks = entry.toPtr<BlocksEntry*>();
+  else
+    code.thread = entry.toPtr<ThreadEntry*>();
+  code.memory = library;
+  return code;
+}
+
+} // namespace cujit::cpu

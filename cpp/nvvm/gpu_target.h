@@ -1,0 +1,36 @@
+#pragma once
+
+#include "codegen/target.h"
+#include "nvvm/backend.h"
+
+namespace cujit::nvvm {
+
+class GpuTarget final : public codegen::Target {
+public:
+  GpuTarget(const ir::Module& module, const ir::Options& options, Architecture architecture);
+
+  void beginFunction(codegen::Builder& builder, const ir::Function& function,
+                     codegen::Values context) override;
+  std::optional<codegen::Results> lower(codegen::Builder& builder, const ir::Inst& inst,
+                                        codegen::Values operands) override;
+  void exitThread(codegen::Builder& builder) override;
+  llvm::SyncScope::ID atomicScope(llvm::LLVMContext& context,
+                                  const ir::Inst& atomic) const override;
+
+private:
+  llvm::Value* lowerValue(codegen::Builder& builder, const ir::Inst& inst,
+                          codegen::Values operands);
+  llvm::Value* hintedAccess(codegen::Builder& builder, const ir::Inst& inst,
+                            codegen::Values operands) const;
+  llvm::GlobalVariable* variableFor(llvm::Module& into, uint64_t position);
+
+  const ir::Module& module;
+  const ir::Options& options;
+  const Architecture architecture;
+  const bool printsTakeTurns;
+  bool inKernel = false;
+  uint64_t constantSpaceUsed = 0;
+  llvm::DenseMap<uint64_t, llvm::GlobalVariable*> variables;
+};
+
+} // namespace cujit::nvvm
