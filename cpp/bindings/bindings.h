@@ -10,5 +10,6 @@ void bindTypes(py::module_& module);
 void bindToolchain(py::module_& module);
 void bindFrontend(py::module_& module);
 void bindTyping(py::module_& module);
+void bindCompiler(py::module_& module);
 
 } // namespace cujit::bindings

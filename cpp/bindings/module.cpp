@@ -13,4 +13,5 @@ PYBIND11_MODULE(_core, module) {
   bindToolchain(module);
   bindFrontend(module);
   bindTyping(module);
+  bindCompiler(module);
 }

@@ -1,48 +1,61 @@
-// One signature of a kernel: typed once, then compiled for each target that launches it.
+// One signature of a kernel: typed once, then compiled for each target and kind of launch.
 #pragma once
 
 #include "compiler/program.h"
-#include "cpu/kernel.h"
+#include "compiler/source.h"
 #include "support/launch_shape.h"
 
 namespace cujit::compiler {
 
-/// Where code is to run: a GPU's nvvm::Architecture, or hostProcessor.
-using Target = unsigned;
-constexpr Target hostProcessor = 0;
+class LaunchModel;
+class VariantSet;
+struct Variant;
 
-/// Code for one target, ready to be loaded.
-struct Executable {
-  std::string entry;
-  std::string cubin;
-  std::unique_ptr<cpu::Kernel> hostKernel;
-  /// The launch slot that each of the entry's parameters is read from.
-  std::vector<uint32_t> parameterSlots;
-  bool canRaise = false;
-  bool isCooperative = false;
+/// The code for a launch, and the grid and block to start it with.
+struct Choice {
+  const Executable* executable;
+  LaunchShape shape;
 };
 
+/// What overloads take on when they are made. The GIL guards it.
+passes::Switches& currentSwitches();
+
+/// Every member needs the GIL, and releases it while it compiles.
 class Overload {
 public:
-  /// Needs the GIL.
   explicit Overload(std::shared_ptr<Program> program);
+  ~Overload();
 
   const Program& program() const { return *typed; }
 
-  /// How many slots precede the arguments' parts: see ir::HiddenSlot.
-  size_t hiddenSlotCount() const;
+  /// How many slots precede the arguments' parts: see passes::SlotLayout.
+  size_t hiddenSlotCount() const { return source->layout.firstArgument(); }
 
   /// Whether the kernel can write through the pointer in this slot.
   bool writesThrough(size_t slot) const { return written[slot]; }
 
-  /// Compiles on first use, and releases the GIL meanwhile.
+  /// The general variant, which serves any launch.
   std::shared_ptr<const Executable> executable(Target target);
 
+  /// The best variant for a launch with a valid shape. The caller has filled all slots but those
+  /// of the shape. The code lives as long as the overload.
+  Choice choose(Target target, unsigned multiprocessors, const LaunchShape& shape, uint64_t* slots);
+
+  std::vector<Variant> variants();
+  /// The variant that a first launch with these arguments would get, not yet compiled.
+  Variant plan(const LaunchShape& shape, llvm::ArrayRef<uint64_t> argumentSlots) const;
+
 private:
+  Variant blankVariant(Target target) const;
+  VariantSet& variantsFor(Target target);
+  void writeShape(const LaunchShape& shape, uint64_t* slots) const;
+
   std::shared_ptr<Program> typed;
+  passes::Switches switches;
+  std::shared_ptr<const Source> source;
+  std::unique_ptr<LaunchModel> model;
   std::vector<bool> written;
-  std::mutex compiling;
-  std::map<Target, std::shared_ptr<const Executable>> executables;
+  std::vector<std::unique_ptr<VariantSet>> sets;
 };
 
 } // namespace cujit::compiler

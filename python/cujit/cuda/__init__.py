@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cujit.cuda import bf16 as bf16
     from cujit.cuda import fp16 as fp16
     from cujit.cuda import libdevice as libdevice
+    from cujit.cuda import optimizer as optimizer
     from cujit.cuda import random as random
     from cujit.cuda.compiler import compile as compile
     from cujit.cuda.compiler import compile_all as compile_all
@@ -43,6 +44,7 @@ _LAZY = {
     "fp16": "cujit.cuda.fp16",
     "libdevice": "cujit.cuda.libdevice",
     "guvectorize": "cujit.cuda.ufuncs.builders:guvectorize",
+    "optimizer": "cujit.cuda.optimizer",
     "random": "cujit.cuda.random",
     "Reduce": "cujit.cuda.ufuncs.reduction:Reduce",
     "reduce": "cujit.cuda.ufuncs.reduction:reduce",

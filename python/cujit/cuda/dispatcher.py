@@ -10,6 +10,7 @@ from cujit import _core, types
 from cujit._callees import Callee, ExplicitSignature
 from cujit.cuda.compiled import Capability, Compiled, runs_on_gpu
 from cujit.cuda.intrinsics import Constant
+from cujit.cuda.optimizer import Variant
 from cujit.cuda.options import JitOptions
 
 ArgumentTypes = tuple[types.Type, ...]
@@ -96,6 +97,15 @@ class Dispatcher(_core.Launcher):
     def nopython_signatures(self) -> list[types.Signature]:
         """The signatures that have been compiled, with their result types."""
         return [compiled.signature for compiled in self.overloads.values()]
+
+    @property
+    def variants(self) -> list[Variant]:
+        """The code that launches have had compiled so far, oldest first within each signature."""
+        return [
+            Variant(arguments, handle)
+            for arguments, compiled in self.overloads.items()
+            for handle in compiled.overload.variants()
+        ]
 
     def declare(self, signatures: Sequence[Any]) -> None:
         """Compile these signatures now, and accept no others."""

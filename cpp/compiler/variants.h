@@ -1,0 +1,90 @@
+// The variants of one kernel on one kind of device, and the policy that keeps them few.
+//
+// The first launch pins all that it can. A launch that no variant fits drops the facts that
+// changed, and the next such launch drops every size. A shape that keeps coming back is then
+// compiled for again, in the background.
+#pragma once
+
+#include "compiler/launch_model.h"
+
+#include <array>
+#include <future>
+#include <mutex>
+
+namespace cujit::compiler {
+
+struct Variant {
+  std::shared_ptr<const Source> source;
+  passes::Request request;
+  Target target = hostProcessor;
+  std::string reason;
+  std::vector<std::string> assumptions;
+  std::shared_ptr<const Executable> executable;
+};
+
+/// Callers hold the GIL, which guards the members. It is released while they wait for a compile.
+class VariantSet {
+public:
+  /// `general` has all but facts and code. Without `specializes` it is the only variant.
+  VariantSet(Variant general, const LaunchModel& model, bool specializes);
+
+  /// Null where the launch needs the general variant.
+  const Executable* pick(Slots launch, unsigned multiprocessors);
+  const Variant& general();
+  /// Oldest first.
+  std::vector<Variant> list();
+
+  Target target() const { return blank.target; }
+
+private:
+  struct Test {
+    uint32_t slot;
+    passes::SlotFact fact;
+  };
+
+  struct Entry {
+    Variant variant;
+    std::vector<Test> tests;
+    /// It knows all there was to know about the launch that it was compiled for.
+    bool isExact = false;
+  };
+
+  /// A shape that launches have had lately, and what has been true of all of them.
+  struct Candidate {
+    uint64_t hash = 0;
+    uint64_t lastSeen = 0;
+    unsigned launches = 0;
+    Facts facts;
+  };
+
+  bool fits(const Entry& entry, Slots launch) const;
+  Entry* find(Slots launch) const;
+  Entry& compileFor(Slots launch);
+  Entry describeEntry(Facts facts, std::string reason, bool isExact) const;
+  Entry& add(Entry entry);
+  void warm(const Entry& serving, Slots launch);
+  void startCompiling(Facts facts);
+  void collect();
+  Facts observe(Slots launch) const;
+
+  Variant blank;
+  const LaunchModel& model;
+  bool specializes;
+  std::mutex compiling;
+
+  std::deque<Entry> entries;
+  /// In the order that launches try them.
+  std::vector<Entry*> specialized;
+  Entry* generalEntry = nullptr;
+  /// The facts that the next miss starts from, and how often sizes have missed.
+  Facts base;
+  unsigned missCount = 0;
+  double firstSize = 0;
+
+  std::array<Candidate, 8> candidates;
+  uint64_t clock = 0;
+  unsigned backgroundCount = 0;
+  std::future<Entry> pending;
+};
+
+} // namespace cujit::compiler
