@@ -1,4 +1,4 @@
-"""Views, reductions and whole-array assignment. Each function also runs on NumPy, as the reference."""
+"""Views, reductions and whole-array assignment, against the same functions run by NumPy."""
 
 import random
 

@@ -51,7 +51,7 @@ def test_integer_powers():
     base, exponent = all_pairs(edges(np.int32), np.array([0, 1, 5, 40], np.int32))
     assert_same(evaluate([np.power], base, exponent)[0], base**exponent)
     with pytest.raises(ValueError, match="negative integer powers"):
-        run(lambda n: None if np.power(2, n) else None, -1)
+        run(lambda a: a.fill(np.power(2, a[0])), np.array([-1]))
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def move(target: Any, source: Any) -> None:
 
 
 def require_read_in_time(output: Any, operand: Any) -> None:
-    """Raise if filling `output` in order would overwrite an element of `operand` before its turn."""
+    """Raise if filling `output` in order would overwrite part of `operand` before its turn."""
     if _may_clobber(output, operand):
         for position in range(output.size):
             if 0 <= _position(output, _address(operand, position)) < position:
