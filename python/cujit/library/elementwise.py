@@ -64,7 +64,7 @@ _ALL = "biufcmM"
 _REAL = "biuf"
 _WHOLE = "biu"
 
-for _name, _routine in {
+_FOR_EVERY_KIND: dict[str, _Routine] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -91,7 +91,8 @@ for _name, _routine in {
     "conjugate": lambda x: x.conjugate(),
     "square": lambda x: x * x,
     "isnan isnat": is_unordered,
-}.items():
+}
+for _name, _routine in _FOR_EVERY_KIND.items():
     _define(_name, _ALL, _routine)
 
 for _name, _routine in {

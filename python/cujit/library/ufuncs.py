@@ -47,18 +47,19 @@ def _find_loop(ufunc: np.ufunc, given: _Dtypes) -> _Dtypes | None:
     return None
 
 
-def _unchanged(x: Any) -> Any:
-    return x
+def _find_time_loop(ufunc: np.ufunc, given: _Dtypes) -> _Dtypes | None:
+    try:
+        return ufunc.resolve_dtypes((*given, *[None] * ufunc.nout))
+    except (TypeError, OverflowError):
+        return None
 
 
 def _scalar_function(ufunc: np.ufunc, operands: Sequence[types.Type]) -> _Routine | None:
     given = [dtype for dtype in map(_dtype, operands) if dtype is not None]
     if len(given) < len(operands):
         return None
-    if times := [dtype for dtype in given if dtype.kind in "mM"]:
-        routine = ROUTINES[ufunc].get(times[0].kind)
-        return routine and _with_casts(routine, [_unchanged] * ufunc.nin, [_unchanged])
-    loop = _find_loop(ufunc, given)
+    has_time = any(dtype.kind in "mM" for dtype in given)
+    loop = _find_time_loop(ufunc, given) if has_time else _find_loop(ufunc, given)
     if loop is None or loop[0].kind not in ROUTINES[ufunc]:
         return None
     casts = [types.from_dtype(dtype) for dtype in loop]
