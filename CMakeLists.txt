@@ -19,12 +19,13 @@ target_include_directories(_core SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_options(_core PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                                      -ffp-contract=off -ffunction-sections -fdata-sections)
 target_precompile_headers(_core PRIVATE cpp/support/precompiled.h)
-target_link_options(_core PRIVATE LINKER:--gc-sections LINKER:--exclude-libs,ALL LINKER:--as-needed)
+target_link_options(_core PRIVATE LINKER:--gc-sections LINKER:--as-needed LINKER:-Bsymbolic
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 target_link_libraries(_core PRIVATE pybind11::headers Python::NumPy ${CUJIT_LLVM_LIBRARIES}
                                     Threads::Threads ${CMAKE_DL_LIBS})
 
 # In dependency order: a folder includes only folders before it.
-foreach(folder support types ir frontend builtins typing passes codegen nvvm cpu compiler runtime
+foreach(folder support types ir ptx frontend builtins typing passes codegen nvvm cpu compiler runtime
                launch bindings)
   add_subdirectory(cpp/${folder})
 endforeach()

@@ -10,6 +10,19 @@ namespace {
 
 using compiler::Program;
 
+std::map<std::string, std::string> findSources(const ir::Module& module) {
+  const py::object readablePath = py::module_::import("cujit._sources").attr("readable_path");
+  std::map<std::string, std::string> paths;
+  for (const auto& function : module.functions) {
+    if (!function || !function->location)
+      continue;
+    const std::string& file = function->location.function->file;
+    if (!paths.contains(file))
+      paths[file] = readablePath(file).cast<std::string>();
+  }
+  return paths;
+}
+
 std::shared_ptr<Program> makeProgram(const py::function& function, py::handle argumentTypes,
                                      py::handle returnType, const ir::Options& options,
                                      bool isKernel, bool weakLiterals, bool embedsAllArrays) {
@@ -26,6 +39,8 @@ std::shared_ptr<Program> makeProgram(const py::function& function, py::handle ar
                            .embedsAllArrays = embedsAllArrays,
                            .bridge = {wrapType, unwrapType}});
   program->options = options;
+  if (options.debug || options.lineinfo)
+    program->options.sourcePaths = findSources(program->module);
   return program;
 }
 

@@ -110,7 +110,7 @@ Value readMember(Context& context, const Value& object, const std::string& name)
   if (object.is(Kind::Enum) && name == "value")
     return {object.type->element, object.parts};
   const std::vector<std::string>& names = object.type->names;
-  if (const auto field = llvm::find(names, name); field != names.end())
+  if (const auto field = llvm::find(names, name); field != names.end() && !object.is(Kind::Enum))
     return object.member(field - names.begin());
   if (name == "__class__")
     return context.constant(cls);

@@ -1,6 +1,7 @@
 #include "codegen/lowering.h"
 
 #include "codegen/arithmetic.h"
+#include "codegen/debug_info.h"
 #include "codegen/emit.h"
 #include "codegen/failure_paths.h"
 #include "codegen/memory.h"
@@ -26,7 +27,10 @@ public:
   ModuleLowering(const ir::Module& module, const ir::Options& options, Target& target,
                  llvm::Module& into)
       : module(module), options(options), target(target), into(into),
-        effects(ir::functionEffects(module)), declared(module.functions.size()) {}
+        effects(ir::functionEffects(module)), declared(module.functions.size()) {
+    if (options.debug || options.lineinfo)
+      debugInfo.emplace(module, options, target, into);
+  }
 
   /// Declares the function on first use, and queues its body.
   llvm::Function* functionAt(size_t position);
@@ -37,6 +41,7 @@ public:
   Target& target;
   llvm::Module& into;
   const std::vector<unsigned> effects;
+  std::optional<ModuleDebugInfo> debugInfo;
 
 private:
   std::vector<llvm::Function*> declared;
@@ -80,6 +85,7 @@ private:
   std::vector<llvm::BasicBlock*> ends;
   const std::vector<bool> fails;
   llvm::DenseMap<uint64_t, Value*> localBuffers;
+  std::optional<FunctionDebugInfo> debugInfo;
 };
 
 llvm::Function* ModuleLowering::functionAt(size_t position) {
@@ -97,7 +103,7 @@ llvm::Function* ModuleLowering::functionAt(size_t position) {
     return function;
   if (position != 0)
     function->setLinkage(llvm::GlobalValue::InternalLinkage);
-  if (source.inlining != ir::Inlining::Default)
+  if (source.inlining != ir::Inlining::Default && !options.debug)
     function->addFnAttr(llvm::Attribute::AlwaysInline);
   queued.push_back(position);
   return function;
@@ -109,6 +115,8 @@ void ModuleLowering::lowerQueuedBodies() {
     queued.pop_back();
     FunctionLowering(*this, *module.functions[position], *declared[position]).run();
   }
+  if (debugInfo)
+    debugInfo->finish();
 }
 
 /// A back edge's immediate is the unroll count, where 1 forbids unrolling.
@@ -131,6 +139,8 @@ void FunctionLowering::run() {
   takeParameters();
   target.beginFunction(builder, source, context);
   allocateLocalBuffers();
+  if (parent.debugInfo && source.inlining != ir::Inlining::Library)
+    debugInfo.emplace(*parent.debugInfo, source, builder, target.threadAndBlock());
   builder.CreateBr(starts[source.blocks.front()->id]);
   for (const ir::Block* block : source.blocks)
     lowerBlock(*block);
@@ -163,16 +173,23 @@ void FunctionLowering::allocateLocalBuffers() {
 
 void FunctionLowering::lowerBlock(const ir::Block& block) {
   builder.SetInsertPoint(starts[block.id]);
+  builder.SetCurrentDebugLocation({});
   llvm::ArrayRef<ir::Inst*> insts = block.insts;
   for (; insts.front()->is(Op::Phi); insts = insts.drop_front()) {
     const ir::Inst& phi = *insts.front();
     results[phi.id] = {builder.CreatePHI(llvmType(builder.getContext(), phi.type),
                                          static_cast<unsigned>(phi.operands.size()))};
   }
-  target.beginBlock(builder, block);
-  for (const ir::Inst* inst : insts.drop_back())
-    results[inst->id] = lowerInst(*inst);
-  lowerTerminator(*block.terminator());
+  for (const ir::Inst* inst : insts) {
+    if (debugInfo)
+      debugInfo->moveTo(*inst);
+    if (inst == insts.front())
+      target.beginBlock(builder, block);
+    if (inst == block.terminator())
+      lowerTerminator(*inst);
+    else
+      results[inst->id] = lowerInst(*inst);
+  }
   ends[block.id] = builder.GetInsertBlock();
 }
 
@@ -205,7 +222,9 @@ Results FunctionLowering::lowerInst(const ir::Inst& inst) {
     return {lowerAtomic(builder, inst, operands, target.atomicScope(builder.getContext(), inst))};
   case Op::Call: return lowerCall(inst, operands);
   case Op::Bind:
-  case Op::Breakpoint: return {};
+    if (debugInfo)
+      debugInfo->bind(inst, operands);
+    return {};
   default: return {lowerArithmetic(builder, inst, operands)};
   }
 }

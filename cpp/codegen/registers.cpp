@@ -1,13 +1,12 @@
 #include "codegen/registers.h"
 
-#include <llvm/ADT/APInt.h>
 #include <llvm/IR/MDBuilder.h>
 
 namespace cujit::codegen {
 namespace {
 
 /// The first value, and one past the last.
-std::pair<uint32_t, uint32_t> rangeOf(ir::SpecialRegister special) {
+std::pair<uint32_t, uint32_t> limitsOf(ir::SpecialRegister special) {
   using enum ir::SpecialRegister;
   switch (special) {
   case ThreadX:
@@ -29,11 +28,16 @@ std::pair<uint32_t, uint32_t> rangeOf(ir::SpecialRegister special) {
 
 } // namespace
 
+llvm::ConstantRange rangeOf(ir::SpecialRegister special) {
+  const auto [low, high] = limitsOf(special);
+  return {llvm::APInt(32, low), llvm::APInt(32, high)};
+}
+
 void addRange(llvm::Instruction& read, ir::SpecialRegister special) {
-  const auto [low, high] = rangeOf(special);
+  const llvm::ConstantRange range = rangeOf(special);
   read.setMetadata(
       llvm::LLVMContext::MD_range,
-      llvm::MDBuilder(read.getContext()).createRange(llvm::APInt(32, low), llvm::APInt(32, high)));
+      llvm::MDBuilder(read.getContext()).createRange(range.getLower(), range.getUpper()));
 }
 
 } // namespace cujit::codegen

@@ -2,11 +2,15 @@
 
 #include "ir/op.h"
 
+#include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/Instruction.h>
 
 namespace cujit::codegen {
 
-/// Tells LLVM the range that CUDA's launch limits give to the load or call that reads a register.
+/// What CUDA's launch limits allow.
+llvm::ConstantRange rangeOf(ir::SpecialRegister special);
+
+/// Tells LLVM that range for the load or call that reads the register.
 void addRange(llvm::Instruction& read, ir::SpecialRegister special);
 
 } // namespace cujit::codegen

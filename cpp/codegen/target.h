@@ -3,6 +3,7 @@
 
 #include "ir/ir.h"
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IRBuilder.h>
 
 #include <optional>
@@ -30,8 +31,13 @@ public:
 
   /// Sees every instruction but phis and terminators first, and returns nothing to leave it to
   /// the common lowering. There is no common lowering of Special, Math, Barrier, Warp, GridSync,
-  /// Fence, Sleep, Print, InlinePtx, and the Address of anything but a local buffer.
+  /// Fence, Sleep, Print, Breakpoint, InlinePtx, and the Address of anything but a local buffer.
   virtual std::optional<Results> lower(Builder&, const ir::Inst&, Values operands) = 0;
+
+  /// The form in which `lineinfo` is emitted.
+  virtual llvm::DICompileUnit::DebugEmissionKind lineTables() const = 0;
+  /// The current function's threadIdx and then blockIdx, unless the debugger knows them itself.
+  virtual Values threadAndBlock() const { return {}; }
 
   /// Ends the thread in a function that has no status to return.
   virtual void exitThread(Builder&) = 0;

@@ -109,8 +109,10 @@ void writeDebugInformation(Writer& out, const ir::Function& function) {
 void writeSource(Writer& out, const Source& source) {
   // Naming each member makes a new option an error here until it is part of the key.
   const auto& [optimize, debug, lineinfo, fastmath, checkBounds, checkAll, maxRegisters,
-               launchBounds] = source.options;
+               launchBounds, sourcePaths] = source.options;
   out(optimize, debug, lineinfo, fastmath, checkBounds, checkAll, maxRegisters, launchBounds);
+  for (const auto& [file, path] : sourcePaths)
+    out(file, path);
   out(ir::print(source.module), source.layout.captureCount, source.linkInputs.size());
   for (const nvvm::LinkInput& input : source.linkInputs)
     out(input.kind, input.data);
@@ -128,9 +130,9 @@ void writeSource(Writer& out, const Source& source) {
 std::string cacheKey(const Source& source, const passes::Request& request, Target target) {
   Writer out;
   out(buildIdentity, nvvm::toolchainIdentity(), target);
-  const auto& [facts, interface, isForHost, multiprocessors, switches] = request;
+  const auto& [facts, interface, isForHost, multiprocessors, switches, isDebugged] = request;
   const auto& [layout, slots, isDisjoint, threadLimit, hasFewThreads] = facts;
-  out(interface, isForHost, multiprocessors, switches.disabled, switches.isEager);
+  out(interface, isForHost, multiprocessors, switches.disabled, switches.isEager, isDebugged);
   out(slots, isDisjoint, threadLimit, hasFewThreads);
   writeSource(out, source);
   return llvm::toHex(llvm::BLAKE3::hash<20>(llvm::arrayRefFromStringRef(out.bytes)), true);

@@ -3,7 +3,11 @@
 #include "compiler/cache_entry.h"
 #include "compiler/disk_cache.h"
 #include "compiler/program.h"
+#include "ir/effects.h"
 #include "ir/printer.h"
+#include "nvvm/blame.h"
+#include "support/debugger.h"
+#include "support/error.h"
 
 #include <llvm/ADT/StringExtras.h>
 
@@ -12,12 +16,26 @@
 namespace cujit::compiler {
 namespace {
 
-nvvm::Cubin assemble(const Source& source, const passes::Lowered& lowered, std::string ptx,
+/// Linked LTO-IR can be inlined only into a kernel that is LTO-IR too.
+nvvm::Output outputToLink(const Source& source) {
+  const bool linksLtoIr = llvm::any_of(source.linkInputs, [](const nvvm::LinkInput& input) {
+    return input.kind == nvvm::InputKind::LtoIr;
+  });
+  return linksLtoIr && !source.options.debug ? nvvm::Output::LtoIr : nvvm::Output::Ptx;
+}
+
+nvvm::Cubin assemble(const Source& source, const passes::Lowered& lowered, std::string code,
                      nvvm::Architecture architecture, bool wantLog) {
-  std::vector<nvvm::LinkInput> inputs{
-      {nvvm::InputKind::Ptx, lowered.module.root().qualifiedName, std::move(ptx)}};
+  const bool isPtx = outputToLink(source) == nvvm::Output::Ptx;
+  std::vector<nvvm::LinkInput> inputs{{isPtx ? nvvm::InputKind::Ptx : nvvm::InputKind::LtoIr,
+                                       lowered.module.root().qualifiedName, std::move(code)}};
   llvm::append_range(inputs, source.linkInputs);
-  return nvvm::link(inputs, lowered.options, architecture, wantLog);
+  try {
+    return nvvm::link(inputs, lowered.options, architecture, wantLog);
+  } catch (const Error&) {
+    nvvm::blameInlinePtx(lowered.module, lowered.options, architecture);
+    throw;
+  }
 }
 
 /// The largest number that the assembler's log puts before these words.
@@ -55,7 +73,8 @@ std::string emit(const Source& source, const passes::Lowered& lowered, Format fo
   if (format == Format::Llvm)
     return text;
   const auto output = format == Format::LtoIr ? nvvm::Output::LtoIr : nvvm::Output::Ptx;
-  text = nvvm::compileNvvmIr(text, lowered.options, target, output);
+  text = nvvm::compileNvvmIr(text, lowered.options, target,
+                             format == Format::Cubin ? outputToLink(source) : output);
   if (format != Format::Cubin)
     return text;
   return assemble(source, lowered, std::move(text), target, false).image;
@@ -73,20 +92,24 @@ std::optional<Resources> measure(const Source& source, const passes::Lowered& lo
   };
   const std::string text =
       timed("codegen", [&] { return emit(source, lowered, Format::Llvm, architecture); });
-  const std::string ptx =
-      timed("nvvm", [&] { return nvvm::compileNvvmIr(text, lowered.options, architecture); });
+  const std::string code = timed("nvvm", [&] {
+    return nvvm::compileNvvmIr(text, lowered.options, architecture, outputToLink(source));
+  });
   if (lowered.module.root().convention != ir::Convention::Kernel)
     return std::nullopt;
   const std::string log =
-      timed("assemble", [&] { return assemble(source, lowered, ptx, architecture, true).log; });
+      timed("assemble", [&] { return assemble(source, lowered, code, architecture, true).log; });
   return Resources{.registers = reported(log, " registers"),
                    .spilledBytes = reported(log, " bytes spill stores"),
                    .sharedBytes = reported(log, " bytes smem"),
                    .localBytes = reported(log, " bytes stack frame")};
 }
 
-std::shared_ptr<const Executable> compile(const Source& source, const passes::Request& request,
+std::shared_ptr<const Executable> compile(const Source& source, passes::Request request,
                                           Target target) {
+  request.isDebugged =
+      ir::uses(source.module, ir::Op::Breakpoint) &&
+      attachedDebugger() >= (target == hostProcessor ? Debugger::Host : Debugger::Cuda);
   const std::optional<DiskCache> cache = target == hostProcessor ? std::nullopt : DiskCache::open();
   const std::string key = cache ? cacheKey(source, request, target) : "";
   if (const std::optional<std::string> entry = cache ? cache->read(key) : std::nullopt)

@@ -56,7 +56,7 @@ std::optional<Resources> measure(const Source& source, const passes::Lowered& lo
                                  nvvm::Architecture architecture, passes::Report& report);
 
 /// For a GPU, the disk cache is tried first.
-std::shared_ptr<const Executable> compile(const Source& source, const passes::Request& request,
+std::shared_ptr<const Executable> compile(const Source& source, passes::Request request,
                                           Target target);
 
 } // namespace cujit::compiler

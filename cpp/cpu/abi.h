@@ -44,6 +44,7 @@ constexpr const char* gridSync = "cujit.gridSync";
 constexpr const char* poll = "cujit.poll";
 constexpr const char* tick = "cujit.tick";
 constexpr const char* checkStack = "cujit.checkStack";
+constexpr const char* shouldStop = "cujit.shouldStop";
 constexpr const char* print = "cujit.print";
 constexpr const char* noteAccess = "cujit.noteAccess";
 constexpr const char* noteLocal = "cujit.noteLocal";

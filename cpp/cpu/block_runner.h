@@ -2,6 +2,7 @@
 // waits, so threads that never wait all share one.
 #pragma once
 
+#include "cpu/breakpoints.h"
 #include "cpu/checker.h"
 #include "cpu/fiber.h"
 #include "cpu/grid.h"
@@ -49,6 +50,8 @@ public:
     if (checker && !attempt([&] { check(*checker, current); }))
       abandon();
   }
+
+  Breakpoints breakpoints;
 
 private:
   enum class State : uint8_t { Running, AtBarrier, AtWarpOperation, AtGridSync, Ended };

@@ -15,6 +15,8 @@ struct Code {
   /// An upper bound on the frames of all its functions together.
   size_t frameBytes = 0;
   std::shared_ptr<void> memory;
+  /// Keeps it known to a debugger.
+  std::shared_ptr<void> announcement;
 };
 
 } // namespace cujit::cpu

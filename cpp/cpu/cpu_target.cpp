@@ -8,6 +8,7 @@
 #include "ir/effects.h"
 #include "support/error.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 
 namespace cujit::cpu {
@@ -58,6 +59,22 @@ llvm::LoadInst* loadFromContext(Builder& builder, Value* context, llvm::Type* ty
       type, builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), context, offset));
   load->setMetadata(llvm::LLVMContext::MD_invariant_load,
                     llvm::MDNode::get(builder.getContext(), {}));
+  return load;
+}
+
+Value* readLaunchRegister(Builder& builder, Value* context, ir::SpecialRegister special) {
+  using enum ir::SpecialRegister;
+  const auto past = [&](ir::SpecialRegister first) {
+    return (static_cast<size_t>(special) - static_cast<size_t>(first)) * sizeof(uint32_t);
+  };
+  size_t offset = offsetof(LaunchShape, dynamicSharedBytes);
+  if (special <= BlockDimZ)
+    offset = offsetof(LaunchShape, block) + past(BlockDimX);
+  else if (special <= GridDimZ)
+    offset = offsetof(LaunchShape, grid) + past(GridDimX);
+  llvm::LoadInst* load =
+      loadFromContext(builder, context, builder.getInt32Ty(), offsetof(Context, shape) + offset);
+  codegen::addRange(*load, special);
   return load;
 }
 
@@ -157,6 +174,7 @@ std::optional<Results> CpuTarget::lower(Builder& builder, const ir::Inst& inst, 
                             : llvm::SyncScope::System);
     return Results{};
   case Op::Sleep: return Results{};
+  case Op::Breakpoint: breakpoint(builder, inst); return Results{};
   case Op::Print: print(builder, inst, operands); return Results{};
   case Op::Store:
   case Op::Atomic: noteAccess(builder, inst, operands); return std::nullopt;
@@ -179,11 +197,8 @@ std::optional<Results> CpuTarget::lower(Builder& builder, const ir::Inst& inst, 
 
 Value* CpuTarget::special(Builder& builder, ir::SpecialRegister special) const {
   using enum ir::SpecialRegister;
-  const auto from = [&](ir::SpecialRegister first) {
-    return static_cast<size_t>(special) - static_cast<size_t>(first);
-  };
   if (special <= BlockZ)
-    return context[FirstThreadIndex + from(ThreadX)];
+    return context[FirstThreadIndex + static_cast<size_t>(special)];
   if (special == Lane) {
     Value* rank = context[FirstThreadIndex + 2];
     rank = builder.CreateMul(rank, this->special(builder, BlockDimY));
@@ -191,15 +206,7 @@ Value* CpuTarget::special(Builder& builder, ir::SpecialRegister special) const {
     rank = builder.CreateMul(rank, this->special(builder, BlockDimX));
     return builder.CreateAnd(builder.CreateAdd(rank, context[FirstThreadIndex]), 31);
   }
-  size_t offset = offsetof(LaunchShape, dynamicSharedBytes);
-  if (special <= BlockDimZ)
-    offset = offsetof(LaunchShape, block) + from(BlockDimX) * sizeof(uint32_t);
-  else if (special <= GridDimZ)
-    offset = offsetof(LaunchShape, grid) + from(GridDimX) * sizeof(uint32_t);
-  llvm::LoadInst* load = loadFromContext(builder, context[ContextPointer], builder.getInt32Ty(),
-                                         offsetof(Context, shape) + offset);
-  codegen::addRange(*load, special);
-  return load;
+  return readLaunchRegister(builder, context[ContextPointer], special);
 }
 
 Value* CpuTarget::address(Builder& builder, uint64_t position) {
@@ -266,6 +273,24 @@ void CpuTarget::noteAccess(Builder& builder, const ir::Inst& inst, Values operan
   callRuntime(builder, symbols::noteAccess, builder.getVoidTy(),
               {addSite(builder, inst.location), builder.getInt32(static_cast<uint32_t>(access)),
                operands[0], builder.getInt32(byteWidth(type)), written});
+}
+
+Values CpuTarget::threadAndBlock() const { return Values(context).slice(FirstThreadIndex, 6); }
+
+void CpuTarget::breakpoint(Builder& builder, const ir::Inst& inst) {
+  llvm::SmallVector<Value*, 7> arguments{addSite(builder, inst.location)};
+  llvm::append_range(arguments, threadAndBlock());
+  Value* stops = callRuntime(builder, symbols::shouldStop, builder.getInt32Ty(), arguments);
+  llvm::BasicBlock* next = codegen::newBlock(builder);
+  llvm::BasicBlock* trap = codegen::newBlock(builder);
+  builder.CreateCondBr(builder.CreateIsNotNull(stops), trap, next);
+  builder.SetInsertPoint(trap);
+  codegen::callExternal(builder, "llvm.debugtrap", builder.getVoidTy(), {});
+  // The debugger shows the line of the instruction after the trap.
+  builder.CreateCall(llvm::InlineAsm::get(llvm::FunctionType::get(builder.getVoidTy(), false),
+                                          "nop", "", /*hasSideEffects=*/true));
+  builder.CreateBr(next);
+  builder.SetInsertPoint(next);
 }
 
 void CpuTarget::pollIfWaiting(Builder& builder, const ir::Inst& inst) {

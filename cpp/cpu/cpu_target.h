@@ -19,6 +19,10 @@ public:
                         const ir::Buffer& buffer) override;
   std::optional<codegen::Results> lower(codegen::Builder& builder, const ir::Inst& inst,
                                         codegen::Values operands) override;
+  llvm::DICompileUnit::DebugEmissionKind lineTables() const override {
+    return llvm::DICompileUnit::LineTablesOnly;
+  }
+  codegen::Values threadAndBlock() const override;
   void exitThread(codegen::Builder& builder) override;
   llvm::SyncScope::ID atomicScope(llvm::LLVMContext& llvmContext,
                                   const ir::Inst& atomic) const override;
@@ -30,6 +34,7 @@ private:
   llvm::Value* synchronize(codegen::Builder& builder, const ir::Inst& inst,
                            codegen::Values operands);
   void noteAccess(codegen::Builder& builder, const ir::Inst& inst, codegen::Values operands);
+  void breakpoint(codegen::Builder& builder, const ir::Inst& inst);
   void pollIfWaiting(codegen::Builder& builder, const ir::Inst& inst);
   llvm::CallInst* callRuntime(codegen::Builder& builder, const char* symbol, llvm::Type* result,
                               codegen::Values arguments) const;
@@ -47,6 +52,10 @@ private:
   llvm::DenseMap<const ir::Block*, uint32_t> positions;
   uint32_t positionCount = 0;
 };
+
+/// One of the registers that hold the launch's shape.
+llvm::Value* readLaunchRegister(codegen::Builder& builder, llvm::Value* context,
+                                ir::SpecialRegister special);
 
 /// Loads the member of the Context at this offset.
 llvm::LoadInst* loadFromContext(codegen::Builder& builder, llvm::Value* context, llvm::Type* type,

@@ -1,5 +1,6 @@
 #include "cpu/jit.h"
 
+#include "cpu/gdb_interface.h"
 #include "cpu/runtime_calls.h"
 #include "support/error.h"
 
@@ -8,6 +9,7 @@
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/Verifier.h>
 #include <llvm/Support/TargetSelect.h>
 
 #if LLVM_VERSION_MAJOR >= 20
@@ -37,6 +39,7 @@ const orc::JITTargetMachineBuilder& host() {
   static const auto& builder = *[] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
+    llvm::InitializeNativeTargetAsmParser();
     auto* detected =
         new orc::JITTargetMachineBuilder(require(orc::JITTargetMachineBuilder::detectHost()));
     detected->setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
@@ -68,7 +71,8 @@ std::shared_ptr<orc::JITDylib> newLibrary() {
 orc::SymbolMap runtimeSymbols(const llvm::Module& module) {
   orc::SymbolMap found;
   for (const llvm::Function& function : module) {
-    if (!function.isDeclaration() || !function.getName().starts_with("cujit."))
+    if (!function.isDeclaration() || function.use_empty() ||
+        !function.getName().starts_with("cujit."))
       continue;
     void* address = findRuntimeFunction(function.getName());
     CUJIT_ASSERT(address, "the CPU target has no function ", function.getName().str());
@@ -114,15 +118,25 @@ void targetHost(llvm::Module& module) {
 #endif
 }
 
+void verify(const llvm::Module& module) {
+  std::string problems;
+  llvm::raw_string_ostream out(problems);
+  CUJIT_ASSERT(!llvm::verifyModule(module, &out), "invalid LLVM IR: ", problems);
+}
+
 Code load(llvm::Module& module, llvm::TargetMachine& machine) {
   Code code{.frameBytes = boundFrames(module)};
   const bool runsBlocks = module.getFunction(symbols::blocksEntry) != nullptr;
   const std::shared_ptr<orc::JITDylib> library = newLibrary();
   if (orc::SymbolMap runtime = runtimeSymbols(module); !runtime.empty())
     require(library->define(orc::absoluteSymbols(std::move(runtime))));
-  require(session().addObjectFile(*library, require(orc::SimpleCompiler(machine)(module))));
-  const orc::ExecutorAddr entry =
-      require(session().lookup(*library, runsBlocks ? symbols::blocksEntry : symbols::threadEntry));
+  std::unique_ptr<llvm::MemoryBuffer> object = require(orc::SimpleCompiler(machine)(module));
+  std::string debugObject = module.getNamedMetadata("llvm.dbg.cu") ? object->getBuffer().str() : "";
+  require(session().addObjectFile(*library, std::move(object)));
+  const char* symbol = runsBlocks ? symbols::blocksEntry : symbols::threadEntry;
+  const orc::ExecutorAddr entry = require(session().lookup(*library, symbol));
+  if (!debugObject.empty())
+    code.announcement = announceToDebugger(std::move(debugObject), symbol, entry.getValue());
   if (runsBlocks)
     code.blocks = entry.toPtr<BlocksEntry*>();
   else

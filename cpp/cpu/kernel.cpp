@@ -10,10 +10,10 @@
 #include "cpu/thread_pool.h"
 #include "cpu/ticks.h"
 #include "cpu/worker.h"
+#include "support/debugger.h"
 #include "support/error.h"
 
 #include <llvm/IR/Module.h>
-#include <llvm/IR/Verifier.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -56,18 +56,13 @@ struct Lowered {
   llvm::Function* root;
 };
 
-/// LLVM's code generator would crash on what this finds.
-void verify(const llvm::Module& module) {
-  std::string problems;
-  llvm::raw_string_ostream out(problems);
-  CUJIT_ASSERT(!llvm::verifyModule(module, &out), "invalid LLVM IR: ", problems);
-}
-
 class TieredKernel final : public Kernel {
 public:
   TieredKernel(const ir::Module& module, const ir::Options& options,
                llvm::ArrayRef<uint32_t> parameterSlots)
-      : policy(policyFor(options)), lowered(std::make_unique<Lowered>(module, options, traits)) {
+      : policy(policyFor(options)),
+        isDebugged(options.debug && attachedDebugger() != Debugger::None),
+        lowered(std::make_unique<Lowered>(module, options, traits)) {
     addThreadEntry(*lowered->root, parameterSlots);
     verify(lowered->module);
   }
@@ -82,6 +77,8 @@ private:
 
   Traits traits;
   const Policy policy;
+  /// Then blocks run one after another, so that stepping stays with one thread.
+  const bool isDebugged;
   mutable std::mutex compiling;
   /// Dropped once the last code has been made from it.
   mutable std::unique_ptr<Lowered> lowered;
@@ -113,7 +110,7 @@ const Code& TieredKernel::codeFor(const LaunchShape& shape, bool isHot) const {
 
 unsigned TieredKernel::workersFor(const LaunchShape& shape, double threads) const {
   const std::chrono::duration<double> expected(secondsPerThread * threads);
-  if (expected != 0s && expected < worthSharing)
+  if (isDebugged || (expected != 0s && expected < worthSharing))
     return 1;
   return static_cast<unsigned>(std::min<uint64_t>(workerCount(), volume(shape.grid)));
 }

@@ -59,6 +59,13 @@ void notePosition(Context* context, uint32_t position) noexcept {
       [&](Checker& checker, uint32_t rank) { checker.reachPosition(rank, position); });
 }
 
+uint32_t shouldStop(Context* context, uint32_t site, uint32_t threadX, uint32_t threadY,
+                    uint32_t threadZ, uint32_t blockX, uint32_t blockY, uint32_t blockZ) noexcept {
+  const Dim3& size = context->shape.block;
+  const uint32_t rank = (((threadZ * size[1]) + threadY) * size[0]) + threadX;
+  return runner(context).breakpoints.shouldStop(site, {blockX, blockY, blockZ}, rank) ? 1 : 0;
+}
+
 void* findMathFunction(llvm::StringRef name) {
   if (void* own = findLibdeviceFunction(name))
     return own;
@@ -76,12 +83,18 @@ std::pair<llvm::StringRef, void*> entry(const char* symbol, Function* function) 
 void* findRuntimeFunction(llvm::StringRef symbol) {
   if (symbol.consume_front(symbols::mathPrefix))
     return findMathFunction(symbol);
-  static const auto& table = *new llvm::StringMap<void*>{
-      entry(symbols::barrier, barrier),     entry(symbols::warp, warp),
-      entry(symbols::gridSync, gridSync),   entry(symbols::poll, poll),
-      entry(symbols::tick, tick),           entry(symbols::checkStack, checkStack),
-      entry(symbols::print, print),         entry(symbols::noteAccess, noteAccess),
-      entry(symbols::noteLocal, noteLocal), entry(symbols::notePosition, notePosition)};
+  static const auto& table =
+      *new llvm::StringMap<void*>{entry(symbols::barrier, barrier),
+                                  entry(symbols::warp, warp),
+                                  entry(symbols::gridSync, gridSync),
+                                  entry(symbols::poll, poll),
+                                  entry(symbols::tick, tick),
+                                  entry(symbols::checkStack, checkStack),
+                                  entry(symbols::print, print),
+                                  entry(symbols::shouldStop, shouldStop),
+                                  entry(symbols::noteAccess, noteAccess),
+                                  entry(symbols::noteLocal, noteLocal),
+                                  entry(symbols::notePosition, notePosition)};
   return table.lookup(symbol);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <string>
 #include <vector>
 
 namespace cujit::ir {
@@ -17,6 +19,8 @@ struct Options {
   unsigned maxRegisters = 0;
   /// Up to three: threads per block, blocks per multiprocessor, blocks per cluster.
   std::vector<unsigned> launchBounds;
+  /// For `debug` and `lineinfo`: where tools can read each file that Python's code objects name.
+  std::map<std::string, std::string> sourcePaths;
 };
 
 } // namespace cujit::ir

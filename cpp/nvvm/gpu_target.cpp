@@ -6,6 +6,7 @@
 #include "nvvm/address_space.h"
 #include "nvvm/assembly.h"
 #include "nvvm/floats.h"
+#include "nvvm/inline_ptx.h"
 #include "nvvm/print.h"
 #include "nvvm/synchronization.h"
 #include "support/text.h"
@@ -93,6 +94,8 @@ void GpuTarget::beginFunction(Builder&, const ir::Function& function, Values) {
 std::optional<Results> GpuTarget::lower(Builder& builder, const ir::Inst& inst, Values operands) {
   if (inst.is(Op::Math))
     return codegen::callMath(builder, libdeviceSymbol(inst), inst, operands);
+  if (inst.is(Op::InlinePtx))
+    return lowerInlinePtx(builder, inst, operands);
   if (inst.is(Op::Print)) {
     lowerPrint(builder, inst.detail->text, operands, printsTakeTurns);
     return Results{};
@@ -112,6 +115,8 @@ Value* GpuTarget::lowerValue(Builder& builder, const ir::Inst& inst, Values oper
   case Op::Store:
     return codegen::cacheHint(inst).empty() ? nullptr : hintedAccess(builder, inst, operands);
   case Op::Atomic: return atomicIntrinsic(builder, inst, operands);
+  case Op::Breakpoint:
+    return assembly(builder, builder.getVoidTy(), "brkpt;", {}, AssemblyKind::Memory);
   case Op::Barrier:
   case Op::Warp:
   case Op::GridSync:

@@ -13,6 +13,9 @@ public:
                      codegen::Values context) override;
   std::optional<codegen::Results> lower(codegen::Builder& builder, const ir::Inst& inst,
                                         codegen::Values operands) override;
+  llvm::DICompileUnit::DebugEmissionKind lineTables() const override {
+    return llvm::DICompileUnit::DebugDirectivesOnly;
+  }
   void exitThread(codegen::Builder& builder) override;
   llvm::SyncScope::ID atomicScope(llvm::LLVMContext& context,
                                   const ir::Inst& atomic) const override;

@@ -83,6 +83,8 @@ FunctionPointer makeReporter(Location location) {
   auto function = std::make_unique<Function>();
   function->symbol = function->qualifiedName = "cujit_raise";
   function->location = location;
+  // So that debuggers step over it.
+  function->inlining = ir::Inlining::Library;
   function->returnType = types::none;
   function->addParameter(Scalar::I32);
   while (function->parameters.size() < reportSize)

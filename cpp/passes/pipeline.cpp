@@ -5,6 +5,7 @@
 #include "passes/checks.h"
 #include "passes/inline_calls.h"
 #include "passes/parameters.h"
+#include "passes/ptx/translate.h"
 #include "passes/simplify.h"
 
 #include <chrono>
@@ -34,6 +35,7 @@ public:
 
   Lowered run() {
     step("select checks", &Pipeline::selectChecks);
+    step("breakpoints", &Pipeline::selectBreakpoints);
     step("lower checks", &Pipeline::lowerChecks);
     step("parameters", &Pipeline::declareParameters);
     return std::move(result);
@@ -44,6 +46,17 @@ private:
 
   void step(std::string_view name, Action action) {
     record(report, module, name, [&] { return (this->*action)(); });
+  }
+
+  /// With no debugger to catch it, a breakpoint ends the kernel. Debug builds that others will
+  /// launch keep theirs.
+  std::string selectBreakpoints() {
+    if (request.isDebugged || (request.interface != Interface::Launcher && result.options.debug))
+      return {};
+    for (const FunctionPointer& function : module.functions)
+      for (Block* block : function->blocks)
+        std::erase_if(block->insts, [](const Inst* inst) { return inst->is(Op::Breakpoint); });
+    return {};
   }
 
   std::string selectChecks() {
@@ -58,6 +71,8 @@ private:
       dropChecks(*module.functions.back(), prepared.errorSites, wanted);
       removeDeadCode(*module.functions.back());
     }
+    if (request.isForHost)
+      translatePtx(module);
     return "";
   }
 

@@ -18,6 +18,8 @@ struct Request {
   bool isForHost = false;
   unsigned multiprocessors = 0;
   Switches switches;
+  /// Whether a debugger that can stop this target is attached.
+  bool isDebugged = false;
 };
 
 struct Step {

@@ -1,1 +1,1 @@
-target_sources(_core PRIVATE error.cpp location.cpp shared_library.cpp)
+target_sources(_core PRIVATE debugger.cpp error.cpp location.cpp shared_library.cpp)

@@ -265,12 +265,22 @@ TypeRef dataclass(PythonObject* cls, TypeList members, llvm::ArrayRef<std::strin
 }
 
 TypeRef enumeration(PythonObject* cls, TypeRef element, bool isIntEnum) {
+  std::vector<std::string> names;
+  std::vector<uint64_t> values;
+  if (element->is(Kind::Int)) {
+    for (const py::handle member : py::handle(cls)) {
+      names.push_back(py::str(member.attr("_name_")));
+      values.push_back(PyLong_AsUnsignedLongLongMask(py::int_(member.attr("_value_")).ptr()));
+    }
+  }
   return intern({.kind = Kind::Enum,
                  .name = concat(isIntEnum ? "IntEnum<" : "Enum<", element, ">(",
                                 reinterpret_cast<PyTypeObject*>(cls)->tp_name, ")"),
                  .parts = element->parts,
                  .isSigned = isIntEnum,
                  .element = element,
+                 .names = std::move(names),
+                 .value = std::move(values),
                  .object = cls});
 }
 

@@ -80,6 +80,11 @@ std::vector<Slot> Frame::receiveArguments() {
 void Frame::bind(uint32_t variable, const Value& value) {
   if (!context.typer.request.bindsVariables || instance.blamedLocation || !value)
     return;
+  // CPython's own variables, such as a comprehension's ".0".
+  if (source.variables[variable].starts_with('.'))
+    return;
+  if (constantString(value))
+    return bind(variable, convert(context, value, types::string));
   std::vector<ir::Variable>& variables = context.function().variables;
   const auto [entry, isNew] = debugVariables.try_emplace({variable, value.type}, variables.size());
   if (isNew) {

@@ -197,14 +197,18 @@ private:
   }
 
   /// The parts that the values have under these descriptions, each followed by its flag, if any.
-  ir::Insts conform(const std::vector<Slot>& values, const Descriptions& descriptions) {
+  ir::Insts conform(const std::vector<Slot>& values, const Descriptions& descriptions,
+                    const frontend::Block& target) {
     ir::Insts parts;
-    for (const auto [slot, description] : llvm::zip(values, descriptions)) {
+    for (const auto [slot, description, parameter] :
+         llvm::zip(values, descriptions, target.parameters)) {
       TypeRef type = description.value.type;
       if (!type)
         continue;
-      llvm::append_range(
-          parts, (slot.value ? convert(context, slot.value, type) : zeroOf(context, type)).parts);
+      const Value value = slot.value ? convert(context, slot.value, type) : zeroOf(context, type);
+      if (slot.value && slot.value.type != type && parameter.variable != frontend::noIndex)
+        frame.bind(parameter.variable, value);
+      llvm::append_range(parts, value.parts);
       if (description.mayBeUnassigned)
         parts.push_back(slot.isAssigned ? slot.isAssigned
                                         : context.boolean(static_cast<bool>(slot.value)));
@@ -229,12 +233,13 @@ private:
 
   /// Ends each path in a new block, and returns the parts there. Parts that are the same on every
   /// path get no phi, so they stay constants; in a loop header all do.
-  ir::Insts meet(const std::vector<Path>& paths, const Descriptions& descriptions, bool isLoop) {
+  ir::Insts meet(const std::vector<Path>& paths, const Descriptions& descriptions,
+                 const frontend::Block& target, bool isLoop) {
     ir::Block* meeting = context.function().newBlock();
     std::vector<std::pair<ir::Block*, ir::Insts>> incoming;
     for (const Path& path : paths) {
       follow(path);
-      ir::Insts parts = conform(path.values, descriptions);
+      ir::Insts parts = conform(path.values, descriptions, target);
       incoming.emplace_back(context.block(), std::move(parts));
       context.jump(meeting);
     }
@@ -273,17 +278,14 @@ private:
         context.location = path.location;
         widen(descriptions, block, [&](size_t i) { return describeSlot(path.values[i]); });
       }
-      const ir::Insts parts = meet(paths, descriptions, isLoopHeader);
+      const ir::Insts parts = meet(paths, descriptions, block, isLoopHeader);
       if (isLoopHeader)
         loops[id] = {context.block(), parts, descriptions, &descriptions};
       values = assemble(parts, descriptions);
     }
-    for (const auto [position, parameter, slot] : llvm::enumerate(block.parameters, values)) {
+    for (const auto [parameter, slot] : llvm::zip(block.parameters, values)) {
       frame[parameter.value] = slot;
-      const auto changesType = [&, i = position, type = slot.value.type](const Path& path) {
-        return path.values[i].value && path.values[i].value.type != type;
-      };
-      if (parameter.variable != frontend::noIndex && (id == 0 || llvm::any_of(paths, changesType)))
+      if (id == 0)
         frame.bind(parameter.variable, slot.value);
     }
   }
@@ -296,7 +298,8 @@ private:
       hasWidened = true;
       return;
     }
-    for (const auto [phi, part] : llvm::zip(loop.phis, conform(path.values, loop.current)))
+    for (const auto [phi, part] :
+         llvm::zip(loop.phis, conform(path.values, loop.current, source.blocks[id])))
       ir::addIncoming(phi, part, context.block());
     context.jump(loop.header);
   }
