@@ -20,7 +20,7 @@ using ir::Op;
 using llvm::Value;
 
 /// Statuses of Numba's device ABI.
-enum Status : int8_t { Returned = 0, Raised = -1, ReturnedNone = -2 };
+enum Status : int8_t { Returned = 0, Raised = -1 };
 
 class ModuleLowering {
 public:
@@ -65,7 +65,7 @@ private:
   void completePhis();
   Results lowerInst(const ir::Inst& inst);
   Results lowerCall(const ir::Inst& call, Values operands);
-  void abortOnFailure(Value* status, bool isExternal);
+  void abortOnFailure(Value* status);
   void lowerTerminator(const ir::Inst& inst);
   void lowerReturn(Values values);
   void lowerAbort();
@@ -235,9 +235,8 @@ Results FunctionLowering::lowerCall(const ir::Inst& call, Values operands) {
   llvm::SmallVector<Value*, 16> arguments;
   if (hasStatus) {
     // cujit's own functions never touch the pointer unless they have results.
-    arguments.push_back(callee.results.empty() && !callee.isExternal()
-                            ? llvm::ConstantPointerNull::get(builder.getPtrTy())
-                            : allocateResults(builder, callee.results));
+    arguments.push_back(callee.results.empty() ? llvm::ConstantPointerNull::get(builder.getPtrTy())
+                                               : allocateResults(builder, callee.results));
   }
   for (Value* operand : operands)
     arguments.push_back(toPassed(builder, operand));
@@ -248,17 +247,12 @@ Results FunctionLowering::lowerCall(const ir::Inst& call, Values operands) {
   if (!hasStatus)
     return unpackResults(builder, returned, callee.results);
   if (parent.effects[call.immediate] & ir::Raises)
-    abortOnFailure(returned, callee.isExternal());
+    abortOnFailure(returned);
   return loadResults(builder, arguments[0], callee.results);
 }
 
-void FunctionLowering::abortOnFailure(Value* status, bool isExternal) {
-  const auto differsFrom = [&](Status other) {
-    return builder.CreateICmpNE(status, llvm::ConstantInt::getSigned(status->getType(), other));
-  };
-  Value* failed = differsFrom(Returned);
-  if (isExternal)
-    failed = builder.CreateAnd(failed, differsFrom(ReturnedNone));
+void FunctionLowering::abortOnFailure(Value* status) {
+  Value* failed = builder.CreateICmpNE(status, builder.getInt32(Returned));
   llvm::BasicBlock* next = newBlock(builder);
   llvm::BasicBlock* failure = newBlock(builder);
   builder.CreateCondBr(failed, failure, next, rarely(builder.getContext()));

@@ -49,6 +49,7 @@ constexpr const char* print = "cujit.print";
 constexpr const char* noteAccess = "cujit.noteAccess";
 constexpr const char* noteLocal = "cujit.noteLocal";
 constexpr const char* notePosition = "cujit.notePosition";
+constexpr const char* noteEnd = "cujit.noteEnd";
 /// Followed by a libdevice name. LLVM would rewrite calls to names that it knows.
 constexpr const char* mathPrefix = "cujit.math.";
 } // namespace symbols

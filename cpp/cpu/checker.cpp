@@ -141,8 +141,11 @@ void Checker::reachBarrier(uint32_t rank, uint32_t site) {
 
 void Checker::passBarrier() {
   if (firstArrival) {
-    for (uint32_t rank = 0; rank < threads.size(); ++rank)
-      requireNoBypass(rank, firstArrival->first, firstArrival->second, "barrier");
+    const auto [present, site] = *firstArrival;
+    for (uint32_t rank = 0; rank < threads.size(); ++rank) {
+      if (wentAround(rank, site))
+        failAbsent(rank, present, site, "barrier");
+    }
   }
   beginInterval();
 }
@@ -156,8 +159,9 @@ void Checker::passWarpOperation(uint32_t rank, uint32_t site, const WarpRequest&
     fail("A warp operation by a lane that is not in its mask",
          line(site, rank, "gives the mask " + describeMask(request.mask)));
   forEachLane(request.mask & ~lanes, [&](unsigned lane) {
-    if (first + lane < threads.size())
-      requireNoBypass(first + lane, rank, site, "warp operation");
+    const uint32_t absent = first + lane;
+    if (absent < threads.size() && (threads[absent].ranToTheEnd || wentAround(absent, site)))
+      failAbsent(absent, rank, site, "warp operation");
   });
   forEachLane(lanes, [&](unsigned lane) { threads[first + lane].position = 0; });
   if (request.op != ir::WarpOp::Sync)
@@ -169,12 +173,15 @@ void Checker::passWarpOperation(uint32_t rank, uint32_t site, const WarpRequest&
 
 /// A thread that has returned is not waited for. But one that did work which comes after this
 /// site was alive, and went around it.
-void Checker::requireNoBypass(uint32_t absent, uint32_t present, uint32_t site,
-                              const std::string& what) const {
-  if (threads[absent].hasEnded && traits.bypasses.contains({site, threads[absent].position}))
-    fail(concat("A ", what, " that only some threads reach").c_str(),
-         line(site, present, "waits at this " + what) +
-             concat("\n  Thread ", describe(threadIndex(shape, absent)), " went on without it."));
+bool Checker::wentAround(uint32_t rank, uint32_t site) const {
+  return threads[rank].hasEnded && traits.bypasses.contains({site, threads[rank].position});
+}
+
+void Checker::failAbsent(uint32_t absent, uint32_t present, uint32_t site,
+                         const std::string& what) const {
+  fail("A " + what + " that only some threads reach",
+       line(site, present, "waits at this " + what) +
+           concat("\n  Thread ", describe(threadIndex(shape, absent)), " went on without it."));
 }
 
 std::string Checker::line(const Event& event) const {
@@ -187,7 +194,7 @@ std::string Checker::line(uint32_t site, uint32_t rank, const std::string& actio
                 describe(threadIndex(shape, rank)), ' ', action);
 }
 
-void Checker::fail(const char* fault, const std::string& lines) const {
+void Checker::fail(const std::string& fault, const std::string& lines) const {
   throw Error("KernelRuntimeError", concat(fault, ", in block ", describe(block), " of kernel ",
                                            traits.name, ":", lines));
 }

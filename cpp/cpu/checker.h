@@ -23,6 +23,8 @@ public:
   void access(uint32_t rank, uint32_t site, Access kind, const std::byte* address, uint32_t size,
               uint64_t written);
   void reachPosition(uint32_t rank, uint32_t position) { threads[rank].position = position; }
+  /// The thread is in its last block, which has no `return` statement.
+  void reachEnd(uint32_t rank) { threads[rank].ranToTheEnd = true; }
   void endThread(uint32_t rank);
 
   void reachBarrier(uint32_t rank, uint32_t site);
@@ -58,6 +60,7 @@ private:
     /// Empty until the thread has synchronised with another by less than a barrier.
     Clock known;
     uint32_t position = 0;
+    bool ranToTheEnd = false;
     bool hasEnded = false;
     std::vector<Local> locals;
   };
@@ -68,11 +71,12 @@ private:
   bool precedes(const Event& earlier, uint32_t rank) const;
   void publish(uint32_t rank, Clock& into);
   void beginInterval();
-  void requireNoBypass(uint32_t absent, uint32_t present, uint32_t site,
-                       const std::string& what) const;
+  bool wentAround(uint32_t rank, uint32_t site) const;
+  [[noreturn]] void failAbsent(uint32_t absent, uint32_t present, uint32_t site,
+                               const std::string& what) const;
   std::string line(const Event& event) const;
   std::string line(uint32_t site, uint32_t rank, const std::string& action) const;
-  [[noreturn]] void fail(const char* fault, const std::string& lines) const;
+  [[noreturn]] void fail(const std::string& fault, const std::string& lines) const;
 
   const Traits& traits;
   const LaunchShape& shape;

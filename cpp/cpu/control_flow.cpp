@@ -1,5 +1,6 @@
 #include "cpu/control_flow.h"
 
+#include "codegen/emit.h"
 #include "codegen/failure_paths.h"
 #include "codegen/memory.h"
 
@@ -39,7 +40,7 @@ llvm::DenseSet<const ir::Inst*> decidingInsts(const ir::Function& function,
     if (llvm::none_of(block->successors(), aborts))
       llvm::append_range(pending, block->terminator()->operands);
     for (const ir::Inst* inst : block->insts) {
-      if (inst->is(Op::Store))
+      if (inst->is(Op::Store) && !codegen::baseOf(*inst->operands[0]).is(Op::Param))
         pending.push_back(inst->operands[1]);
     }
   }
@@ -83,6 +84,27 @@ bool isRecursive(const ir::Module& module) {
   return uncalled.size() != module.functions.size();
 }
 
+llvm::DenseSet<const ir::Function*> findReporters(const ir::Module& module) {
+  llvm::DenseSet<const ir::Function*> reporters;
+  std::vector<const ir::Function*> others{&module.root()};
+  for (const auto& function : module.functions) {
+    if (!function)
+      continue;
+    const std::vector<bool> fails = codegen::findFailurePaths(*function);
+    for (const ir::Block* block : function->blocks) {
+      for (const ir::Inst* inst : block->insts) {
+        if (inst->is(Op::Call) && fails[block->id])
+          reporters.insert(&module.callee(*inst));
+        else if (inst->is(Op::Call))
+          others.push_back(&module.callee(*inst));
+      }
+    }
+  }
+  for (const ir::Function* other : others)
+    reporters.erase(other);
+  return reporters;
+}
+
 llvm::DenseSet<const ir::Inst*> findPolling(const ir::Function& function, bool mayBeCalledInLoop) {
   const std::vector<bool> fails = codegen::findFailurePaths(function);
   const llvm::DenseSet<const ir::Inst*> deciding = decidingInsts(function, fails);
@@ -110,6 +132,15 @@ std::vector<const ir::Block*> landmarks(const ir::Function& function) {
   llvm::copy_if(function.blocks, std::back_inserter(found),
                 [&](const ir::Block* block) { return !fails[block->id] && isLandmark(*block); });
   return found;
+}
+
+bool fallsOffTheEnd(const ir::Function& function, const ir::Inst& exit) {
+  // CPython gives an implicit return the position of whatever came before it.
+  return llvm::any_of(function.blocks, [&](const ir::Block* block) {
+    return llvm::any_of(block->insts, [&](const ir::Inst* inst) {
+      return !inst->is(Op::Return) && !inst->is(Op::Bind) && inst->location == exit.location;
+    });
+  });
 }
 
 bool readsAtomics(const ir::Function& function) {

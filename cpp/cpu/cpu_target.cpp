@@ -79,7 +79,7 @@ Value* readLaunchRegister(Builder& builder, Value* context, ir::SpecialRegister 
 }
 
 CpuTarget::CpuTarget(const ir::Module& module, const ir::Options& options, Traits& traits)
-    : module(module), traits(traits) {
+    : module(module), traits(traits), reporters(findReporters(module)) {
   traits.name = module.root().qualifiedName;
   traits.isRecursive = isRecursive(module);
   traits.prints = ir::uses(module, Op::Print);
@@ -88,8 +88,8 @@ CpuTarget::CpuTarget(const ir::Module& module, const ir::Options& options, Trait
   traits.isChecked =
       options.checkAll && (synchronizes || traits.usesShared || traits.localBytes != 0);
   traits.readsAtomics =
-      traits.isChecked && llvm::any_of(module.functions, [](const auto& function) {
-        return function && readsAtomics(*function);
+      traits.isChecked && llvm::any_of(module.functions, [&](const auto& function) {
+        return function && !reporters.contains(function.get()) && readsAtomics(*function);
       });
 }
 
@@ -134,9 +134,14 @@ void CpuTarget::beginFunction(Builder& builder, const ir::Function& function, Va
   current = &function;
   context.assign(parameters.begin(), parameters.end());
   const bool isRoot = &function == &module.root();
-  pollingInsts = findPolling(function, /*mayBeCalledInLoop=*/!isRoot);
+  isReporter = reporters.contains(&function);
+  if (isReporter) {
+    builder.GetInsertBlock()->getParent()->removeFnAttr(llvm::Attribute::AlwaysInline);
+    builder.GetInsertBlock()->getParent()->addFnAttr(llvm::Attribute::NoInline);
+  }
+  pollingInsts = findPolling(function, /*mayBeCalledInLoop=*/!isRoot && !isReporter);
   positions.clear();
-  if (traits.isChecked) {
+  if (traits.isChecked && !isReporter) {
     for (const ir::Block* block : landmarks(function))
       positions[block] = ++positionCount;
   }
@@ -148,6 +153,10 @@ void CpuTarget::beginFunction(Builder& builder, const ir::Function& function, Va
 void CpuTarget::beginBlock(Builder& builder, const ir::Block& block) {
   if (const uint32_t position = positions.lookup(&block))
     callRuntime(builder, symbols::notePosition, builder.getVoidTy(), {builder.getInt32(position)});
+  const ir::Inst& exit = *block.terminator();
+  if (traits.isChecked && current == &module.root() && exit.is(Op::Return) &&
+      fallsOffTheEnd(*current, exit))
+    callRuntime(builder, symbols::noteEnd, builder.getVoidTy(), {});
 }
 
 void CpuTarget::beginLocalBuffer(Builder& builder, Value* address, const ir::Buffer& buffer) {
@@ -261,7 +270,8 @@ Value* CpuTarget::synchronize(Builder& builder, const ir::Inst& inst, Values ope
 void CpuTarget::noteAccess(Builder& builder, const ir::Inst& inst, Values operands) {
   const bool isGlobal =
       current == &module.root() && codegen::baseOf(*inst.operands[0]).is(Op::Param);
-  if (!traits.isChecked || (isGlobal && !(inst.is(Op::Atomic) && traits.readsAtomics)))
+  if (!traits.isChecked || isReporter ||
+      (isGlobal && !(inst.is(Op::Atomic) && traits.readsAtomics)))
     return;
   Access access = Access::Read;
   Value* written = builder.getInt64(0);

@@ -42,11 +42,13 @@ private:
 
   const ir::Module& module;
   Traits& traits;
+  const llvm::DenseSet<const ir::Function*> reporters;
   llvm::DenseMap<uint64_t, uint64_t> sharedOffsets;
   llvm::DenseMap<uint64_t, llvm::Value*> constants;
 
   // Of the function being lowered.
   const ir::Function* current = nullptr;
+  bool isReporter = false;
   llvm::SmallVector<llvm::Value*, 8> context;
   llvm::DenseSet<const ir::Inst*> pollingInsts;
   llvm::DenseMap<const ir::Block*, uint32_t> positions;

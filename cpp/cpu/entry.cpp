@@ -1,5 +1,6 @@
 #include "cpu/entry.h"
 
+#include "codegen/registers.h"
 #include "cpu/abi.h"
 #include "cpu/cpu_target.h"
 #include "support/error.h"
@@ -18,6 +19,11 @@ llvm::Function* addThreadEntry(llvm::Function& kernel, llvm::ArrayRef<uint32_t> 
   if (kernel.isConvergent())
     entry->setConvergent();
   entry->addDereferenceableParamAttr(ContextPointer, sizeof(Context));
+  for (unsigned index = 0; index < 6; ++index)
+    entry->addParamAttr(
+        FirstThreadIndex + index,
+        llvm::Attribute::get(kernel.getContext(), llvm::Attribute::Range,
+                             codegen::rangeOf(static_cast<ir::SpecialRegister>(index))));
   kernel.setLinkage(llvm::GlobalValue::InternalLinkage);
 
   llvm::IRBuilder<> builder(llvm::BasicBlock::Create(kernel.getContext(), "", entry));

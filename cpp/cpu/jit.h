@@ -18,6 +18,9 @@ std::unique_ptr<llvm::TargetMachine> hostMachine(Effort effort);
 /// Sets the module's triple and data layout.
 void targetHost(llvm::Module& module);
 
+/// Throws InternalError for IR on which LLVM's passes might crash.
+void verify(const llvm::Module& module);
+
 /// Compiles and links a module that defines one of the entries in abi.h.
 Code load(llvm::Module& module, llvm::TargetMachine& machine);
 

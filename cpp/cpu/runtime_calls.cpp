@@ -66,6 +66,10 @@ uint32_t shouldStop(Context* context, uint32_t site, uint32_t threadX, uint32_t 
   return runner(context).breakpoints.shouldStop(site, {blockX, blockY, blockZ}, rank) ? 1 : 0;
 }
 
+void noteEnd(Context* context) noexcept {
+  runner(context).check([](Checker& checker, uint32_t rank) { checker.reachEnd(rank); });
+}
+
 void* findMathFunction(llvm::StringRef name) {
   if (void* own = findLibdeviceFunction(name))
     return own;
@@ -83,18 +87,13 @@ std::pair<llvm::StringRef, void*> entry(const char* symbol, Function* function) 
 void* findRuntimeFunction(llvm::StringRef symbol) {
   if (symbol.consume_front(symbols::mathPrefix))
     return findMathFunction(symbol);
-  static const auto& table =
-      *new llvm::StringMap<void*>{entry(symbols::barrier, barrier),
-                                  entry(symbols::warp, warp),
-                                  entry(symbols::gridSync, gridSync),
-                                  entry(symbols::poll, poll),
-                                  entry(symbols::tick, tick),
-                                  entry(symbols::checkStack, checkStack),
-                                  entry(symbols::print, print),
-                                  entry(symbols::shouldStop, shouldStop),
-                                  entry(symbols::noteAccess, noteAccess),
-                                  entry(symbols::noteLocal, noteLocal),
-                                  entry(symbols::notePosition, notePosition)};
+  static const auto& table = *new llvm::StringMap<void*>{
+      entry(symbols::barrier, barrier),       entry(symbols::warp, warp),
+      entry(symbols::gridSync, gridSync),     entry(symbols::poll, poll),
+      entry(symbols::noteEnd, noteEnd),       entry(symbols::tick, tick),
+      entry(symbols::checkStack, checkStack), entry(symbols::print, print),
+      entry(symbols::shouldStop, shouldStop), entry(symbols::noteAccess, noteAccess),
+      entry(symbols::noteLocal, noteLocal),   entry(symbols::notePosition, notePosition)};
   return table.lookup(symbol);
 }
 
