@@ -14,4 +14,8 @@ PYBIND11_MODULE(_core, module) {
   bindFrontend(module);
   bindTyping(module);
   bindCompiler(module);
+  bindRuntime(module);
+  bindLaunch(module);
+  bindLinking(module);
+  bindInspection(module);
 }

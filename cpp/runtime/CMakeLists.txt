@@ -1,1 +1,21 @@
-target_sources(_core PRIVATE)
+target_sources(_core PRIVATE
+  buffer.cpp
+  context.cpp
+  cpu_device.cpp
+  cuda_device.cpp
+  cuda_kernel.cpp
+  device.cpp
+  devices.cpp
+  driver.cpp
+  graph.cpp
+  ipc.cpp
+  kernel_errors.cpp
+  memory_pool.cpp
+  staging.cpp
+  stream.cpp
+  strided.cpp
+  strided_copier.cpp
+  submission.cpp
+  threads.cpp
+  transfer.cpp
+)

@@ -47,6 +47,9 @@ CUDA_MEMORY_MANAGER = os.environ.get("NUMBA_CUDA_MEMORY_MANAGER", "default")
 CUDA_INCLUDE_PATH = os.environ.get("NUMBA_CUDA_INCLUDE_PATH", "")
 CUDA_NVRTC_EXTRA_SEARCH_PATHS = os.environ.get("NUMBA_CUDA_NVRTC_EXTRA_SEARCH_PATHS", "")
 
+_memory_manager_class: type | None = None
+"""What `cuda.set_memory_manager` was given."""
+
 # Programs written for Numba read and set these. They have no effect on cujit.
 
 CUDA_LOW_OCCUPANCY_WARNINGS = 0

@@ -77,7 +77,21 @@ class CudaDriverError(Exception):
 
 
 class CudaAPIError(CudaDriverError):
-    """A call into the CUDA driver failed."""
+    """A call into the CUDA driver failed. `code` is its CUresult, which starts the message."""
+
+    def __init__(self, code: int | str, msg: str = "") -> None:
+        message = code if isinstance(code, str) else f"[{code}] {msg}"
+        super().__init__(message)
+        number, _, self.msg = message.removeprefix("[").partition("] ")
+        self.code = int(number) if number.isdecimal() else None
+
+
+class OutOfMemoryError(CudaAPIError, MemoryError):
+    """The device has too little free memory."""
+
+
+class LaunchError(CudaAPIError, ValueError):
+    """A launch asks for a grid, a block or shared memory that the device cannot give."""
 
 
 class CudaSupportError(ImportError):

@@ -3,24 +3,93 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from cujit import config as config
 from cujit import types as types
 from cujit.cuda import cg as cg
+from cujit.cuda.decorators import jit as jit
 from cujit.cuda.intrinsics import *  # noqa: F403
 from cujit.cuda.vectors import *  # noqa: F403
+from cujit.errors import CudaSupportError as CudaSupportError
+from cujit.errors import KernelRuntimeError as KernelRuntimeError
 from cujit.types.names import *  # noqa: F403
 
 if TYPE_CHECKING:
     from cujit import extending as extending
+    from cujit.cuda import args as args
     from cujit.cuda import bf16 as bf16
+    from cujit.cuda import cudadrv as cudadrv
     from cujit.cuda import fp16 as fp16
     from cujit.cuda import libdevice as libdevice
     from cujit.cuda import optimizer as optimizer
     from cujit.cuda import random as random
+    from cujit.cuda.args import In as In
+    from cujit.cuda.args import InOut as InOut
+    from cujit.cuda.args import Out as Out
     from cujit.cuda.compiler import compile as compile
     from cujit.cuda.compiler import compile_all as compile_all
     from cujit.cuda.compiler import compile_for_current_device as compile_for_current_device
     from cujit.cuda.compiler import compile_ptx as compile_ptx
     from cujit.cuda.compiler import compile_ptx_for_current_device as compile_ptx_for_current_device
+    from cujit.cuda.cudadrv import devicearray as devicearray
+    from cujit.cuda.cudadrv import devices as devices
+    from cujit.cuda.cudadrv import driver as driver
+    from cujit.cuda.cudadrv import runtime as runtime
+    from cujit.cuda.cudadrv.devicearray import DeviceNDArray as DeviceNDArray
+    from cujit.cuda.cudadrv.devices import close as close
+    from cujit.cuda.cudadrv.devices import cuda_error as cuda_error
+    from cujit.cuda.cudadrv.devices import current_context as current_context
+    from cujit.cuda.cudadrv.devices import detect as detect
+    from cujit.cuda.cudadrv.devices import get_current_device as get_current_device
+    from cujit.cuda.cudadrv.devices import gpus as gpus
+    from cujit.cuda.cudadrv.devices import is_available as is_available
+    from cujit.cuda.cudadrv.devices import is_bfloat16_supported as is_bfloat16_supported
+    from cujit.cuda.cudadrv.devices import is_float16_supported as is_float16_supported
+    from cujit.cuda.cudadrv.devices import is_fp8_supported as is_fp8_supported
+    from cujit.cuda.cudadrv.devices import is_supported_version as is_supported_version
+    from cujit.cuda.cudadrv.devices import list_devices as list_devices
+    from cujit.cuda.cudadrv.devices import profile_start as profile_start
+    from cujit.cuda.cudadrv.devices import profile_stop as profile_stop
+    from cujit.cuda.cudadrv.devices import profiling as profiling
+    from cujit.cuda.cudadrv.devices import require_context as require_context
+    from cujit.cuda.cudadrv.devices import select_device as select_device
+    from cujit.cuda.cudadrv.devices import synchronize as synchronize
+    from cujit.cuda.graphs import Graph as Graph
+    from cujit.cuda.graphs import graph as graph
+    from cujit.cuda.interop import as_cuda_array as as_cuda_array
+    from cujit.cuda.interop import from_cuda_array_interface as from_cuda_array_interface
+    from cujit.cuda.interop import from_dlpack as from_dlpack
+    from cujit.cuda.interop import is_cuda_array as is_cuda_array
+    from cujit.cuda.ipc import IpcHandle as IpcHandle
+    from cujit.cuda.ipc import open_ipc_array as open_ipc_array
+    from cujit.cuda.memory import defer_cleanup as defer_cleanup
+    from cujit.cuda.memory import device_array as device_array
+    from cujit.cuda.memory import device_array_like as device_array_like
+    from cujit.cuda.memory import managed_array as managed_array
+    from cujit.cuda.memory import mapped as mapped
+    from cujit.cuda.memory import mapped_array as mapped_array
+    from cujit.cuda.memory import mapped_array_like as mapped_array_like
+    from cujit.cuda.memory import pinned as pinned
+    from cujit.cuda.memory import pinned_array as pinned_array
+    from cujit.cuda.memory import pinned_array_like as pinned_array_like
+    from cujit.cuda.memory import to_device as to_device
+    from cujit.cuda.memory import trim as trim
+    from cujit.cuda.memory_managers import BaseCUDAMemoryManager as BaseCUDAMemoryManager
+    from cujit.cuda.memory_managers import GetIpcHandleMixin as GetIpcHandleMixin
+    from cujit.cuda.memory_managers import HostOnlyCUDAMemoryManager as HostOnlyCUDAMemoryManager
+    from cujit.cuda.memory_managers import MappedMemory as MappedMemory
+    from cujit.cuda.memory_managers import MemoryInfo as MemoryInfo
+    from cujit.cuda.memory_managers import MemoryPointer as MemoryPointer
+    from cujit.cuda.memory_managers import PinnedMemory as PinnedMemory
+    from cujit.cuda.memory_managers import set_memory_manager as set_memory_manager
+    from cujit.cuda.streams import Event as Event
+    from cujit.cuda.streams import Stream as Stream
+    from cujit.cuda.streams import default_stream as default_stream
+    from cujit.cuda.streams import event as event
+    from cujit.cuda.streams import event_elapsed_time as event_elapsed_time
+    from cujit.cuda.streams import external_stream as external_stream
+    from cujit.cuda.streams import legacy_default_stream as legacy_default_stream
+    from cujit.cuda.streams import per_thread_default_stream as per_thread_default_stream
+    from cujit.cuda.streams import stream as stream
     from cujit.cuda.ufuncs.builders import guvectorize as guvectorize
     from cujit.cuda.ufuncs.builders import vectorize as vectorize
     from cujit.cuda.ufuncs.reduction import Reduce as Reduce
@@ -32,6 +101,71 @@ if TYPE_CHECKING:
 
 # What is imported on first use: "module", or "module:attribute".
 _LAZY = {
+    "In": "cujit.cuda.args:In",
+    "InOut": "cujit.cuda.args:InOut",
+    "Out": "cujit.cuda.args:Out",
+    "DeviceNDArray": "cujit.cuda.cudadrv.devicearray:DeviceNDArray",
+    "close": "cujit.cuda.cudadrv.devices:close",
+    "cuda_error": "cujit.cuda.cudadrv.devices:cuda_error",
+    "current_context": "cujit.cuda.cudadrv.devices:current_context",
+    "detect": "cujit.cuda.cudadrv.devices:detect",
+    "get_current_device": "cujit.cuda.cudadrv.devices:get_current_device",
+    "gpus": "cujit.cuda.cudadrv.devices:gpus",
+    "is_available": "cujit.cuda.cudadrv.devices:is_available",
+    "is_bfloat16_supported": "cujit.cuda.cudadrv.devices:is_bfloat16_supported",
+    "is_float16_supported": "cujit.cuda.cudadrv.devices:is_float16_supported",
+    "is_fp8_supported": "cujit.cuda.cudadrv.devices:is_fp8_supported",
+    "is_supported_version": "cujit.cuda.cudadrv.devices:is_supported_version",
+    "list_devices": "cujit.cuda.cudadrv.devices:list_devices",
+    "profile_start": "cujit.cuda.cudadrv.devices:profile_start",
+    "profile_stop": "cujit.cuda.cudadrv.devices:profile_stop",
+    "profiling": "cujit.cuda.cudadrv.devices:profiling",
+    "require_context": "cujit.cuda.cudadrv.devices:require_context",
+    "select_device": "cujit.cuda.cudadrv.devices:select_device",
+    "synchronize": "cujit.cuda.cudadrv.devices:synchronize",
+    "Graph": "cujit.cuda.graphs:Graph",
+    "graph": "cujit.cuda.graphs:graph",
+    "as_cuda_array": "cujit.cuda.interop:as_cuda_array",
+    "from_cuda_array_interface": "cujit.cuda.interop:from_cuda_array_interface",
+    "from_dlpack": "cujit.cuda.interop:from_dlpack",
+    "is_cuda_array": "cujit.cuda.interop:is_cuda_array",
+    "IpcHandle": "cujit.cuda.ipc:IpcHandle",
+    "open_ipc_array": "cujit.cuda.ipc:open_ipc_array",
+    "defer_cleanup": "cujit.cuda.memory:defer_cleanup",
+    "device_array": "cujit.cuda.memory:device_array",
+    "device_array_like": "cujit.cuda.memory:device_array_like",
+    "managed_array": "cujit.cuda.memory:managed_array",
+    "mapped": "cujit.cuda.memory:mapped",
+    "mapped_array": "cujit.cuda.memory:mapped_array",
+    "mapped_array_like": "cujit.cuda.memory:mapped_array_like",
+    "pinned": "cujit.cuda.memory:pinned",
+    "pinned_array": "cujit.cuda.memory:pinned_array",
+    "pinned_array_like": "cujit.cuda.memory:pinned_array_like",
+    "to_device": "cujit.cuda.memory:to_device",
+    "trim": "cujit.cuda.memory:trim",
+    "BaseCUDAMemoryManager": "cujit.cuda.memory_managers:BaseCUDAMemoryManager",
+    "GetIpcHandleMixin": "cujit.cuda.memory_managers:GetIpcHandleMixin",
+    "HostOnlyCUDAMemoryManager": "cujit.cuda.memory_managers:HostOnlyCUDAMemoryManager",
+    "MappedMemory": "cujit.cuda.memory_managers:MappedMemory",
+    "MemoryInfo": "cujit.cuda.memory_managers:MemoryInfo",
+    "MemoryPointer": "cujit.cuda.memory_managers:MemoryPointer",
+    "PinnedMemory": "cujit.cuda.memory_managers:PinnedMemory",
+    "set_memory_manager": "cujit.cuda.memory_managers:set_memory_manager",
+    "Event": "cujit.cuda.streams:Event",
+    "Stream": "cujit.cuda.streams:Stream",
+    "default_stream": "cujit.cuda.streams:default_stream",
+    "event": "cujit.cuda.streams:event",
+    "event_elapsed_time": "cujit.cuda.streams:event_elapsed_time",
+    "external_stream": "cujit.cuda.streams:external_stream",
+    "legacy_default_stream": "cujit.cuda.streams:legacy_default_stream",
+    "per_thread_default_stream": "cujit.cuda.streams:per_thread_default_stream",
+    "stream": "cujit.cuda.streams:stream",
+    "args": "cujit.cuda.args",
+    "cudadrv": "cujit.cuda.cudadrv",
+    "devicearray": "cujit.cuda.cudadrv.devicearray",
+    "devices": "cujit.cuda.cudadrv.devices",
+    "driver": "cujit.cuda.cudadrv.driver",
+    "runtime": "cujit.cuda.cudadrv.runtime",
     "compile": "cujit.cuda.compiler:compile",
     "compile_all": "cujit.cuda.compiler:compile_all",
     "compile_for_current_device": "cujit.cuda.compiler:compile_for_current_device",

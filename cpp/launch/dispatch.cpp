@@ -1,0 +1,121 @@
+#include "launch/dispatch.h"
+
+#include "launch/python_calls.h"
+#include "launch/streams.h"
+#include "runtime/devices.h"
+#include "support/error.h"
+
+namespace cujit::launch {
+namespace {
+
+constinit const Imported applyExtensions("cujit.cuda.args", "apply_extensions");
+
+std::shared_ptr<compiler::Overload> resolve(py::handle owner, TypeList types) {
+  return owner.attr("_resolve")(wrapTypeList(types)).cast<std::shared_ptr<compiler::Overload>>();
+}
+
+TypeRef writable(TypeRef type) {
+  if (type->is(Kind::Array))
+    return types::array(type->element, type->ndim, type->layout, false, type->aligned);
+  if (!type->is(Kind::Tuple) && !type->is(Kind::Dataclass))
+    return type;
+  std::vector<TypeRef> members;
+  llvm::transform(type->members, std::back_inserter(members), writable);
+  return types::withMembers(type, members);
+}
+
+void refuseWritesToReadOnly(const compiler::Overload& overload, const Arguments& arguments,
+                            const ArgumentConversion& conversion) {
+  for (const ArrayArgument& array : arguments.arrays)
+    if (array.readonly &&
+        overload.writesThrough(overload.hiddenSlotCount() + conversion.slotAfter(array.slot)))
+      throw Error("TypeError", concat("argument ", array.position + 1, " of ",
+                                      overload.program().module.root().qualifiedName,
+                                      " is read-only, but the kernel writes to it. Pass a copy."));
+}
+
+} // namespace
+
+void Dispatch::launch(py::handle owner, const Configuration& configuration,
+                      llvm::ArrayRef<PyObject*> values) {
+  if (configuration.tasks == 0)
+    return;
+  if (!extensions || PyList_GET_SIZE(extensions.ptr()) == 0) [[likely]] {
+    launchPrepared(owner, configuration, values);
+    return;
+  }
+  py::list given;
+  for (PyObject* value : values)
+    given.append(value);
+  const py::list afterwards;
+  const py::tuple prepared = applyExtensions.get()(
+      extensions, given, configuration.stream ? configuration.stream : py::int_(0), afterwards);
+  launchPrepared(owner, configuration, {PySequence_Fast_ITEMS(prepared.ptr()), prepared.size()});
+  for (const py::handle retrieve : afterwards)
+    retrieve();
+}
+
+void Dispatch::launchPrepared(py::handle owner, const Configuration& configuration,
+                              llvm::ArrayRef<PyObject*> values) {
+  runtime::Context& context = runtime::currentContext();
+  const std::shared_ptr<runtime::Stream> named = namedStream(context, configuration.stream);
+  Arguments arguments(&context, named.get());
+  arguments.addAll(values, constantPositions);
+  // Held here, since another thread may make the launcher forget it while this one waits.
+  const std::shared_ptr<const Binding> binding = bindingFor(owner, arguments);
+  binding->conversion.apply(arguments);
+  LoadedOverload& target = *binding->target;
+  target.launch(context, named.get(),
+                configuration.tasks ? shapeForTasks(configuration, target.maxBlockThreads())
+                                    : configuration.shape,
+                arguments);
+}
+
+std::shared_ptr<const Dispatch::Binding> Dispatch::bindingFor(py::handle owner,
+                                                              const Arguments& arguments) {
+  if (latest && TypeKey(latest->key) == TypeKey(arguments.key)) [[likely]]
+    return latest;
+  std::shared_ptr<const Binding> binding = bindings.lookup(arguments.key);
+  if (!binding) {
+    binding = bind(owner, arguments);
+    binding = bindings.try_emplace(binding->key, binding).first->second;
+  }
+  latest = binding;
+  return binding;
+}
+
+std::shared_ptr<const Dispatch::Binding> Dispatch::bind(py::handle owner,
+                                                        const Arguments& arguments) const {
+  std::vector<TypeRef> given = arguments.types();
+  std::shared_ptr<compiler::Overload> overload;
+  const bool hasReadOnly = llvm::any_of(arguments.arrays, [](const auto& a) { return a.readonly; });
+  bool isAssumedWritable = false;
+  try {
+    overload = resolve(owner, given);
+  } catch (const py::error_already_set& error) {
+    if (!hasReadOnly || !error.matches(PyExc_Exception))
+      throw;
+    isAssumedWritable = true;
+  }
+  // A signature need not mention that an array is read-only. And if the kernel types well without
+  // that, then the mistake is in the argument.
+  if (isAssumedWritable) {
+    llvm::transform(given, given.begin(), writable);
+    overload = resolve(owner, given);
+  }
+  ArgumentConversion conversion(given, overload->program().module.root().argumentTypes);
+  if (isAssumedWritable)
+    refuseWritesToReadOnly(*overload, arguments, conversion);
+  std::shared_ptr<LoadedOverload> target = LoadedOverload::of(overload);
+  target->carveout = carveout;
+  return std::make_shared<Binding>(Binding{TypeKey(arguments.key).vec(), arguments.referents(),
+                                           std::move(target), std::move(conversion)});
+}
+
+void Dispatch::forget() {
+  const auto dropped = std::move(bindings);
+  bindings.clear();
+  latest = nullptr;
+}
+
+} // namespace cujit::launch

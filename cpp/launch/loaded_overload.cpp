@@ -1,0 +1,128 @@
+#include "launch/loaded_overload.h"
+
+#include "launch/array_copies.h"
+#include "launch/launch.h"
+#include "launch/python_calls.h"
+#include "support/error.h"
+#include "support/numpy.h"
+
+namespace cujit::launch {
+namespace {
+
+constinit const Imported asCudaArray("cujit.cuda.interop", "as_cuda_array");
+
+llvm::DenseMap<const compiler::Overload*, std::weak_ptr<LoadedOverload>>& loadedOverloads() {
+  static auto& all = *new llvm::DenseMap<const compiler::Overload*, std::weak_ptr<LoadedOverload>>;
+  return all;
+}
+
+/// The copy happens now even while a graph is being recorded, since it outlives the graph.
+std::shared_ptr<runtime::Buffer> uploadConstant(runtime::Context& context, py::handle array) {
+  const runtime::HostView host = hostViewOf(array);
+  const runtime::Elements elements = hostElementsOf(array);
+  const runtime::Span span = runtime::spanOf(0, elements.shape, host.strides, elements.itemsize);
+  CUJIT_ASSERT(span.begin == 0, "a captured NumPy array has negative strides");
+  runtime::Stream& stream = context.defaultStream();
+  std::shared_ptr<runtime::Buffer> buffer = context.allocate(span.size(), stream);
+  runtime::upload({stream, false}, {*buffer, buffer->address, host.strides}, host, elements);
+  stream.finish();
+  return buffer;
+}
+
+} // namespace
+
+std::shared_ptr<LoadedOverload>
+LoadedOverload::of(const std::shared_ptr<compiler::Overload>& overload) {
+  std::shared_ptr<LoadedOverload> loaded = loadedOverloads().lookup(overload.get()).lock();
+  if (!loaded) {
+    loaded = std::make_shared<LoadedOverload>(overload);
+    loadedOverloads()[overload.get()] = loaded;
+  }
+  return loaded;
+}
+
+LoadedOverload::LoadedOverload(std::shared_ptr<compiler::Overload> typed)
+    : overload(std::move(typed)), hiddenSlots(overload->hiddenSlotCount()) {
+  const ir::Options& options = overload->program().options;
+  blockLimit = options.launchBounds.empty() ? UINT_MAX : options.launchBounds.front();
+  isChecked = options.debug || options.checkBounds || options.checkAll;
+}
+
+LoadedOverload::~LoadedOverload() { loadedOverloads().erase(overload.get()); }
+
+void LoadedOverload::launch(runtime::Context& context, runtime::Stream* named,
+                            const LaunchShape& shape, Arguments& arguments) {
+  checkShape(context, shape);
+  if (volume(shape.block) > blockLimit) [[unlikely]]
+    refuseLaunch(concat("a block has ", volume(shape.block),
+                        " threads, but the kernel's launch_bounds allow ", blockLimit));
+  auto& slots = arguments.slots;
+  slots.insert(slots.begin(), hiddenSlots, 0);
+  for (ArrayArgument& array : arguments.arrays)
+    array.slot += hiddenSlots;
+
+  Launch launch(context, named, arguments);
+  launch.placeHostArrays([&](size_t slot) { return overload->writesThrough(slot); });
+  if (!overload->program().captures.empty())
+    for (const auto& [index, capture] : llvm::enumerate(capturesIn(context))) {
+      slots[ir::FirstCaptureSlot + index] = capture.address;
+      launch.use(*capture.buffer);
+    }
+
+  const compiler::Choice choice =
+      overload->choose(context.target, context.multiprocessors, shape, slots.data());
+  const std::shared_ptr<runtime::LoadedKernel> kernel = kernelFor(context, *choice.executable);
+  checkResources(context, *kernel->kernel, choice.shape, choice.executable->isCooperative);
+  if (kernel->errorSites) {
+    slots[ir::ErrorRecordSlot] = context.errors.recordAddress();
+    slots[ir::KernelIdSlot] = kernel->errorSites->kernelId;
+  }
+  launch.submit(kernel, choice.shape, isChecked);
+  if (!launch.isCaptured())
+    context.unloadRetiredKernels();
+}
+
+std::shared_ptr<runtime::LoadedKernel> LoadedOverload::generalKernel(runtime::Context& context) {
+  return kernelFor(context, *overload->executable(context.target));
+}
+
+std::shared_ptr<runtime::LoadedKernel> LoadedOverload::kernelFor(runtime::Context& context,
+                                                                 const compiler::Executable& code) {
+  for (const Loaded& loaded : kernels)
+    if (loaded.code == &code && loaded.context == &context) [[likely]]
+      return loaded.kernel;
+
+  std::shared_ptr<runtime::LoadedKernel> kernel = context.load({overload, &code});
+  const compiler::Program& program = overload->program();
+  kernel->source = program.module.root().location.function;
+  if (code.canRaise)
+    kernel->errorSites = std::make_unique<runtime::ErrorSites>(program);
+  if (carveout)
+    kernel->kernel->preferCarveout(*carveout);
+  if (program.onLoad)
+    kernel->attachment = program.onLoad(kernel->kernel->module());
+  // Unloading releases the GIL, so let go of a closed context's kernels only at the end.
+  const std::vector<Loaded> before = kernels;
+  std::erase_if(kernels, [](const Loaded& loaded) { return loaded.context->isClosed(); });
+  kernels.push_back({&context, &code, kernel});
+  return kernel;
+}
+
+const std::vector<LoadedOverload::Capture>& LoadedOverload::capturesIn(runtime::Context& context) {
+  if (const auto found = captures.find(&context); found != captures.end())
+    return found->second;
+  std::vector<Capture> placed;
+  for (const py::object& object : overload->program().captures) {
+    if (PyArray_Check(object.ptr()) && !py::hasattr(object, "__cuda_array_interface__")) {
+      const std::shared_ptr<runtime::Buffer> buffer = uploadConstant(context, object);
+      placed.push_back({buffer, buffer->address});
+      continue;
+    }
+    const py::object view =
+        asDeviceArray(object) ? object : asCudaArray.get()(object, py::arg("sync") = false);
+    placed.push_back({requireDeviceArray(view).buffer, requireDeviceArray(view).data});
+  }
+  return captures.try_emplace(&context, std::move(placed)).first->second;
+}
+
+} // namespace cujit::launch

@@ -1,0 +1,45 @@
+"""Rebuilds on the host the exception that a kernel's thread raised."""
+
+import sys
+from collections.abc import Sequence
+from types import TracebackType
+
+from cujit.errors import Frame
+
+
+def _traceback_at(frame: Frame) -> TracebackType:
+    """Make a traceback entry for a line of kernel code, which has no Python frame of its own."""
+    # With an empty line table, the entry's own line number is shown, and without carets.
+    code = compile("frames.append(current())", "<kernel>", "exec").replace(
+        co_filename=frame.file,
+        co_name=frame.function.rpartition(".")[2],
+        co_qualname=frame.function,
+        co_firstlineno=frame.line,
+        co_linetable=b"",
+    )
+    scope = {"frames": [], "current": sys._getframe}
+    exec(code, scope)
+    return TracebackType(None, scope["frames"].pop(), -1, frame.line)  # type: ignore[attr-defined]
+
+
+def make_exception(
+    cls: type[BaseException],
+    pieces: Sequence[object],
+    frame: Frame,
+    block: Sequence[int],
+    thread: Sequence[int],
+) -> BaseException:
+    """Return an instance of `cls` that says where and in which thread it was raised."""
+    # Numba's wording, which programs match. It lists the indices from z to x.
+    place = (
+        f"In function {frame.function.rpartition('.')[2]!r}, file {frame.file}, line {frame.line}, "
+        f"tid={list(reversed(thread))} ctaid={list(reversed(block))}"
+    )
+    reason = "".join(map(str, pieces))
+    message = f"{place}: {reason}" if reason else place
+    try:
+        error = cls(message)
+    except TypeError:  # The class wants other arguments.
+        error = cls.__new__(cls, message)
+    error.add_note(f"Raised by threadIdx {tuple(thread)} in blockIdx {tuple(block)}.")
+    return error.with_traceback(_traceback_at(frame))
