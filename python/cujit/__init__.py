@@ -19,6 +19,8 @@ from cujit.types import from_dtype as from_dtype
 from cujit.types import typeof as typeof
 from cujit.types.names import *  # noqa: F403
 
+__version__ = "0.1.0"
+
 if TYPE_CHECKING:
     from cujit import extending as extending
     from cujit._patch import patch_numba as patch_numba

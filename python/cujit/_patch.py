@@ -13,7 +13,6 @@ _ALIASES = {
     "config": "cujit.config",
     "core.config": "cujit.config",
     "core.errors": "cujit.errors",
-    "cudadrv.error": "cujit.errors",
     "errors": "cujit.errors",
     "extending": "cujit.extending",
     "np.numpy_support": "cujit.types",
@@ -24,12 +23,7 @@ _ALIASES = {
 # Those that cujit lays out differently, with the modules that hold their names.
 _FACADES = {
     "api": ["cujit.cuda"],
-    "args": ["cujit.cuda"],
     "core": [],
-    "cudadrv": [],
-    "cudadrv.devicearray": ["cujit.cuda"],
-    "cudadrv.devices": ["cujit.cuda"],
-    "cudadrv.driver": ["cujit.cuda", "cujit.errors"],
     "cudadrv.linkable_code": ["cujit.cuda"],
     "misc": [],
     "misc.special": ["cujit.cuda"],
