@@ -9,7 +9,7 @@ if(NOT LLVM_FOUND OR NOT LLVM_VERSION_MAJOR IN_LIST CUJIT_LLVM_VERSIONS)
     "For an LLVM elsewhere, set CMAKE_PREFIX_PATH to its folder.")
 endif()
 message(STATUS "Using LLVM ${LLVM_PACKAGE_VERSION} from ${LLVM_DIR}")
-llvm_map_components_to_libnames(CUJIT_LLVM_LIBRARIES core orcjit orcdebugging passes nativecodegen)
+llvm_map_components_to_libnames(CUJIT_LLVM_LIBRARIES core orcjit orcdebugging passes native)
 
 find_package(Threads REQUIRED)
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
