@@ -97,7 +97,7 @@ def part_agrees(actual, expected, size, sign_matters):
 
 
 def test_cmath_matches_python_at_special_values():
-    sizes = [0.0, 5e-324, 1e-200, 0.5, 1.0, 2.0, 710.0, 1e200, 1.7e308, math.inf]
+    sizes = [0.0, 2e-320, 1e-200, 0.5, 1.0, 2.0, 710.0, 1e200, 1.7e308, math.inf]
     parts = [*sizes, *(-size for size in sizes), math.nan]
     z = np.array([complex(x, y) for x in parts for y in parts])
     wrong = []

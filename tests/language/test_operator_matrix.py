@@ -78,11 +78,10 @@ def reference(name, left, right, dtype):
     if name in COMPARISONS:
         return compare(function, left, right)
     if name == "pow" and dtype.kind in "iu":
-        powers = map(integer_power, map(int, left), map(int, right))
+        powers = map(integer_power, left.astype(dtype).tolist(), map(int, right))
         return np.array([power % 2**64 for power in powers], np.uint64).astype(dtype)
     if name == "pow" and dtype.kind == "f" and right.dtype.kind in "biu":
-        sign = np.where(right % 2 == 1, np.copysign(1, left.astype(float)), 1)
-        return (sign * abs(left.astype(float)) ** right.astype(float)).astype(dtype)
+        return (left.astype(float) ** right.astype(float)).astype(dtype)
     return function(left.astype(dtype), right.astype(dtype))
 
 

@@ -72,7 +72,7 @@ def test_the_loop_is_chosen_as_in_numba(ufunc, operands, expected):
 def with_outputs(out, a):
     np.sqrt(a, out[0])
     np.subtract(a[0], a[:, :1], out=out[1])
-    np.maximum(a, 2, out[2])
+    np.maximum(a, 2, out=out[2])
     np.exp2(3, out[3])
     np.add(out[3, :, 0], out[3, :, 1], out[3, :, 2])
     np.negative(out[3, 0, 1:], out[3, 0, :-1])

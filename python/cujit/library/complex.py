@@ -33,17 +33,24 @@ def isfinite(z: complex) -> bool:
     return math.isfinite(z.real) & math.isfinite(z.imag)
 
 
+def _unfused(x: float, y: float) -> float:
+    """Multiply in a function apart, which is never fused with a sum, so that `z / z` is 1."""
+    return x * y
+
+
 def divide(a: complex, b: complex) -> complex:
     """Divide by Smith's method, which avoids overflow. A zero divisor gives what NumPy gives."""
     if abs(b.real) >= abs(b.imag):
         if b.real == 0:
             return complex(a.real / abs(b.real), a.imag / abs(b.real))
         ratio = b.imag / b.real
-        scale = b.real + b.imag * ratio
-        return complex((a.real + a.imag * ratio) / scale, (a.imag - a.real * ratio) / scale)
-    ratio = b.real / b.imag
-    scale = b.real * ratio + b.imag
-    return complex((a.real * ratio + a.imag) / scale, (a.imag * ratio - a.real) / scale)
+        scale = b.real + _unfused(b.imag, ratio)
+        real, imaginary = a.real + _unfused(a.imag, ratio), a.imag - _unfused(a.real, ratio)
+    else:
+        ratio = b.real / b.imag
+        scale = _unfused(b.real, ratio) + b.imag
+        real, imaginary = _unfused(a.real, ratio) + a.imag, _unfused(a.imag, ratio) - a.real
+    return complex(real / scale, imaginary / scale)
 
 
 def power(base: complex, exponent: complex) -> complex:
@@ -252,7 +259,7 @@ def atanh(z: complex) -> complex:
     if _is_huge(z):
         half = math.hypot(x / 2, y / 2)
         real = 0.0 if math.isinf(half) else x / 4 / half / half
-        imaginary = y if math.isnan(y) else math.pi / 2
+        imaginary = math.pi / 2 if math.isinf(y) or not isnan(z) else math.nan
     elif x == 0:
         real, imaginary = 0.0, math.atan(y)
     elif x == 1 and y < _TINY:
