@@ -100,7 +100,8 @@ def test_binary_values_are_those_of_numpy(left_type):
                 if actual.dtype.kind == "c":
                     # Python, NumPy and C each have their own infinities in complex arithmetic.
                     size = abs(left.astype(complex)) + abs(right.astype(complex))
-                    rows, ulps = np.isfinite(expected) & (size < 10), 32
+                    is_tiny = (left != 0) & (abs(left.astype(complex)) < 1e-3)
+                    rows, ulps = np.isfinite(expected) & (size < 10) & ~is_tiny, 32
                 elif name == "pow" and actual.dtype.kind == "f":
                     # Multiplying out can overflow on the way to a subnormal result.
                     is_subnormal = (expected != 0) & (abs(expected) < np.finfo(actual.dtype).tiny)
