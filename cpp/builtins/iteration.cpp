@@ -128,12 +128,24 @@ Value makeEnumerate(Context& context, Arguments arguments) {
                       {iterate(context, arguments[0]), convert(context, start, types::int64)});
 }
 
+/// Unlike Python, it raises before the first item.
+void checkEqualLengths(Context& context, Arguments iterables, Inst* isWanted) {
+  const auto length = [&](const Value& each) { return byPosition(context, "", each).parts.back(); };
+  for (size_t i = 1; i < iterables.size() && !isWanted->isConst(0); ++i) {
+    Inst* isEqual = context.eq(length(iterables[i - 1]), length(iterables[i]));
+    context.check(context.bitOr(isEqual, context.bitNot(isWanted)), ir::CheckKind::Always,
+                  PyExc_ValueError, {{"zip() arguments have different lengths"}});
+  }
+}
+
 Value makeZip(Context& context, Arguments arguments) {
-  if (!llvm::all_of(arguments, isIterable))
+  const Arguments iterables = arguments.drop_front();
+  if (!llvm::all_of(iterables, isIterable))
     return {};
+  checkEqualLengths(context, iterables, truth(context, arguments[0]));
   Values sequences;
-  for (const Value& argument : arguments)
-    sequences.push_back(iterate(context, argument));
+  for (const Value& iterable : iterables)
+    sequences.push_back(iterate(context, iterable));
   return makeInternal("zip", sequences);
 }
 
@@ -272,7 +284,7 @@ Values itemsOf(Context& context, const Value& iterable) {
 void registerIteration(Registry& registry) {
   registry.function("builtins.range", "*", makeRange);
   registry.function("builtins.enumerate", "iterable, start?", makeEnumerate);
-  registry.function("builtins.zip", "*", makeZip);
+  registry.function("builtins.zip", "strict?, **", makeZip);
   registry.function("builtins.reversed", "sequence", [](Context& context, Arguments arguments) {
     return isIterable(arguments[0]) ? byPosition(context, "reversed", arguments[0]) : Value();
   });

@@ -80,6 +80,9 @@ std::string builtinNameOf(py::handle object) {
     return {};
   if (std::string marked = textAttribute(object, "_cujit_builtin"); !marked.empty())
     return marked;
+  // A method, of either of cffi's two FFI classes.
+  if (textAttribute(object, "__qualname__") == "FFI.from_buffer")
+    return "cffi.from_buffer";
   const bool isUfunc = std::string_view(Py_TYPE(object.ptr())->tp_name) == "numpy.ufunc";
   const std::string module = isUfunc ? "numpy" : textAttribute(object, "__module__");
   const std::string name = textAttribute(object, "__name__");

@@ -235,6 +235,8 @@ Value FunctionContext::callCallee(const Callee& callee, Arguments arguments, Key
          join(candidates, ") and (", [](TypeList list) { return describe(list); }), ")");
   for (const auto [value, type] : llvm::zip(bound, candidates[*best]))
     value = convert(*this, value, type);
+  if (!callee.code)
+    return callForeign(callee, bound, callee.signatures[*best].result);
   return callBound(callee, std::move(bound), callee.signatures[*best].result);
 }
 

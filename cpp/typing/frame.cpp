@@ -6,6 +6,8 @@
 #include "builtins/printing.h"
 #include "builtins/records.h"
 
+#include <llvm/ADT/StringRef.h>
+
 namespace cujit::typing {
 namespace {
 
@@ -162,13 +164,28 @@ Value Frame::read(const frontend::Inst& inst) {
   return slot.value;
 }
 
+/// A function with an explicit signature is compiled before its name is bound.
+bool Frame::isOwnName(const std::string& name) const {
+  const llvm::StringRef qualifiedName = context.function().qualifiedName;
+  return !ownClosure && qualifiedName.substr(qualifiedName.rfind('.') + 1) == name;
+}
+
 Value Frame::global(const std::string& name) {
   py::handle found = PyDict_GetItemString(instance.callee.globals.ptr(), name.c_str());
   if (!found)
     found = PyDict_GetItemString(PyEval_GetBuiltins(), name.c_str());
+  // While its decorator runs, the name may also stand for an earlier definition.
+  const bool isBeingDeclared =
+      instance.position == 0 && instance.declaredResult && !context.typer.request.isKernel;
+  if ((!found && isOwnName(name)) || (isBeingDeclared && isOlderDefinition(found, name)))
+    found = instance.callee.identity;
   if (!found)
     fail("NameError: name '", name, "' is not defined");
   return context.constant(py::reinterpret_borrow<py::object>(found));
+}
+
+bool Frame::isOlderDefinition(py::handle object, const std::string& name) const {
+  return object && context.function().qualifiedName == name && py::hasattr(object, "py_func");
 }
 
 Value Frame::freeVariable(uint32_t position, const std::string& name) {
@@ -178,6 +195,8 @@ Value Frame::freeVariable(uint32_t position, const std::string& name) {
   else if (const py::handle held =
                PyCell_GET(PyTuple_GET_ITEM(instance.callee.closure.ptr(), position)))
     value = context.constant(py::reinterpret_borrow<py::object>(held));
+  if (value.type->isInternal("unassigned") && isOwnName(name))
+    return context.constant(instance.callee.identity);
   if (value.type->isInternal("unassigned") && !name.empty())
     fail("the enclosing function's variable '", name, "' has not been assigned yet");
   return value.type->isInternal("itself") ? ownClosure : value;

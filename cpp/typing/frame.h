@@ -33,6 +33,8 @@ public:
 private:
   Value compute(const frontend::Inst& inst, Arguments operands);
   Value read(const frontend::Inst& inst);
+  bool isOwnName(const std::string& name) const;
+  bool isOlderDefinition(py::handle object, const std::string& name) const;
   Value global(const std::string& name);
   Value freeVariable(uint32_t position, const std::string& name);
   Value makeClosure(const frontend::Inst& inst, Arguments defaults);

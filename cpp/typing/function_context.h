@@ -67,6 +67,7 @@ private:
   Value callClosure(const Value& closure, Arguments arguments, Keywords keywords);
   Value callCallee(const Callee& callee, Arguments arguments, Keywords keywords);
   Value callBound(const Callee& callee, Values arguments, TypeRef declaredResult);
+  Value callForeign(Callee callee, Arguments arguments, TypeRef result);
   Value emitCall(const Callee& callee, Arguments arguments, TypeRef declaredResult);
 
   unsigned constantDepth = 0;

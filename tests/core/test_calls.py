@@ -87,6 +87,18 @@ def test_recursion(function):
     assert_like_python(function, [0, 1, 5, 6])
 
 
+def test_recursion_under_an_explicit_signature():
+    namespace = {"cuda": cuda}
+    for base in (1, 2):
+        exec(
+            "@cuda.jit('int64(int64)', device=True)\n"
+            f"def product(n):\n    return n * product(n - 1) if n else {base}",
+            namespace,
+        )
+    product = namespace["product"]
+    assert on_device(lambda n: product(n), [4]) == [48]
+
+
 def endless(n):
     return endless(n)
 

@@ -168,6 +168,18 @@ def test_enumerate_zip_and_reversed():
     assert_like_python(weighted, [[1, 2, 3], [4, 5, 6]], [[7, 8, 9, 10], [1, 0, 1, 0]])
 
 
+def test_strict_zip():
+    def dot(a, b):
+        total = 0
+        for x, y in zip(a, b, strict=True):
+            total += x * y
+        return total
+
+    assert on_device(dot, [[1, 2]], [[3, 4]]) == [11]
+    with pytest.raises(ValueError, match="different lengths"):
+        on_device(dot, [[1, 2]], [[3]])
+
+
 def test_mixed_tuple_is_unrolled():
     def total(x):
         result = 0

@@ -25,7 +25,8 @@ def test_print_of_each_type(printed):
         print("yes" if flag else "no", i if flag else None, u if flag else -1, sep="|", end="!\n")
 
     assert printed(kernel, np.int8(-3), 2**64 - 1, np.float32(0.5), 1 - 2j, True).splitlines() == [
-        f"-3 {2**64 - 1} 0.500000 (1.000000-2.000000j) True None (-3,) (1, (2.000000, s)) (1, 1, 1)",
+        f"-3 {2**64 - 1} 0.500000 (1.000000-2.000000j) True None (-3,) "
+        "(1, (2.000000, s)) (1, 1, 1)",
         "",
         f"yes|-3|{2**64 - 1}!",
     ]
