@@ -21,6 +21,7 @@ TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 # Facts about the environment, which the helpers read from Numba's internals.
 STAND_INS = {
     "HAS_NUMBA": True,
+    "IS_NUMPY_2": True,
     "PYVERSION": sys.version_info[:2],
     "cffi_utils": SimpleNamespace(SUPPORTED=importlib.util.find_spec("cffi") is not None),
     "libs": SimpleNamespace(get_cuda_include_dir=lambda: TOOLKIT / "include"),

@@ -11,29 +11,25 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
+from conformance import binaries
+
 HERE = Path(__file__).parent
 
 
 class Worker:
     """A process that is started when needed, and replaced when it dies."""
 
-    def __init__(self, scratch, options):
-        self.scratch, self.options, self.process = scratch, options, None
+    def __init__(self, scratch, environment, options):
+        self.scratch, self.environment, self.options = scratch, environment, options
+        self.process = None
 
     def start(self):
         self.connection, theirs = multiprocessing.Pipe()
-        folders = [HERE / "startup", HERE.parent, *filter(None, sys.path[1:])]
         output = None if self.options.show_output else subprocess.DEVNULL
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "conformance.worker", str(theirs.fileno())],
-                env=os.environ
-                | {
-                    "PYTHONPATH": os.pathsep.join(map(os.path.abspath, folders)),
-                    "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-                    "CUJIT_CACHE_DIR": f"{self.scratch}/cache",
-                    "CUJIT_DEVICE": self.options.device,
-                },
+                env=self.environment,
                 cwd=self.scratch,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -77,10 +73,23 @@ class Worker:
         return running != file
 
 
+def environment_for(scratch, device):
+    folders = [HERE / "startup", HERE.parent, *filter(None, sys.path[1:])]
+    return {
+        **os.environ,
+        **(binaries.build(Path(scratch)) if device == "cuda" else {}),
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, folders)),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "CUJIT_CACHE_DIR": f"{scratch}/cache",
+        "CUJIT_DEVICE": device,
+    }
+
+
 def run_files(files, options):
     """Yield each file with its results, which map a test to its outcome and a detail."""
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(options.jobs) as pool:
-        workers = [Worker(scratch, options) for _ in range(options.jobs)]
+        environment = environment_for(scratch, options.device)
+        workers = [Worker(scratch, environment, options) for _ in range(options.jobs)]
         idle = queue.SimpleQueue()
         for worker in workers:
             idle.put(worker)

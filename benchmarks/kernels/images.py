@@ -78,7 +78,7 @@ class Mandelbrot(Case):
         return mandelbrot
 
     def problem(self, n, rng):
-        arguments = (-2.1, -1.5, 3 / n, 255, np.zeros((n, n), np.uint8))
+        arguments = (-2.1, -1.49, 3 / n, 255, np.zeros((n, n), np.uint8))
         return Problem(blocks((n, n), (16, 16)), (16, 16), arguments, (n, n))
 
     def expected(self, left, top, pixel, limit, image):

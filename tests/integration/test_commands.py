@@ -3,14 +3,13 @@ import subprocess
 import sys
 
 KERNEL = """
-    import numpy as np
     from cujit import cuda
 
     @cuda.jit
     def fill(out):
         out[0] = 1
 
-    fill[1, 1](np.zeros(1))
+    fill.compile("void(float64[::1])").overload.compile(90)
 """
 
 

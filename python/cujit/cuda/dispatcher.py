@@ -1,10 +1,11 @@
 """What `cuda.jit` returns: a function that is compiled once for each signature it meets."""
 
+import copyreg
 import functools
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
-from typing import IO, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from cujit import _core, types
 from cujit._callees import Callee, ExplicitSignature
@@ -12,6 +13,9 @@ from cujit.cuda.compiled import Capability, Compiled, runs_on_gpu
 from cujit.cuda.intrinsics import Constant
 from cujit.cuda.optimizer import Variant
 from cujit.cuda.options import JitOptions
+
+if TYPE_CHECKING:
+    from cujit.cuda.inspection.display import Inspection
 
 ArgumentTypes = tuple[types.Type, ...]
 _Answer = TypeVar("_Answer")
@@ -244,6 +248,29 @@ class Dispatcher(_core.Launcher):
         """Return a signature's NVVM IR."""
         return self._ask(signature, Compiled.inspect_llvm)
 
+    def inspect_sass(self, signature: Any = None, *, cc: Capability | None = None) -> Any:
+        """Return a signature's machine code as text. This needs nvdisasm."""
+        return self._ask(signature, lambda compiled: compiled.inspect_sass(cc))
+
+    def inspect_sass_cfg(self, signature: Any = None, *, cc: Capability | None = None) -> Any:
+        """Return the control flow graph of a signature's machine code, for Graphviz."""
+        return self._ask(signature, lambda compiled: compiled.inspect_sass_cfg(cc))
+
+    def inspect_stats(self, signature: Any = None, cc: Capability | None = None) -> Any:
+        """Return what the optimiser did, the time of each stage, and the resources used."""
+        from cujit.cuda.inspection import stats
+
+        return self._ask(signature, lambda compiled: stats.with_variants(compiled, cc))
+
+    def inspect(self, signature: Any = None, cc: Capability | None = None) -> "Inspection":
+        """Show each line beside its types and its PTX: as HTML in a notebook, or else as text."""
+        from cujit.cuda.inspection import display, listing
+
+        made = self._ask(signature, lambda compiled: listing.make(compiled, cc))
+        if not made:
+            raise ValueError(f"{self.__name__} is not compiled yet: launch it or give a signature")
+        return display.Inspection(list(made.values()) if signature is None else [made])
+
     def inspect_types(self, file: IO[str] | None = None) -> None:
         """Print the source with its inferred types, once for each compiled signature."""
         for compiled in self.overloads.values():
@@ -274,5 +301,13 @@ class Dispatcher(_core.Launcher):
         """Return the bytes of local memory that each thread uses."""
         return self._resource(signature, "local_mem_per_thread")
 
+
+def _reduce_configured(launch: _core.ConfiguredKernel) -> tuple[Any, ...]:
+    """A stream belongs to one process, so the copy uses the default one."""
+    configuration = (launch.griddim, launch.blockdim, 0, launch.sharedmem)
+    return Dispatcher.__getitem__, (launch.dispatcher, configuration)
+
+
+copyreg.pickle(_core.ConfiguredKernel, _reduce_configured)
 
 CUDADispatcher = Dispatcher

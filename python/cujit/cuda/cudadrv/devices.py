@@ -95,6 +95,8 @@ class Context:
         self.device = _device(core.index)
         self.handle = streams.Handle(_core.primary_context_handle(core.index))
         self.memory_manager = chosen_memory_manager()(context=self)
+        # Programs flush Numba's queue of frees with `deallocations.clear()`. Here none ever wait.
+        self.deallocations: list[Any] = []
 
     def __repr__(self) -> str:
         return f"<CUDA context {self.handle:#x} of device {self.device.id}>"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cujit import cuda
+from cujit import _core, cuda
 
 _SCALARS = (int, float, complex, np.number, np.bool_)
 
@@ -105,5 +105,5 @@ def to_host(array: Any, destination: Any, stream: Any) -> Any:
     """Copy a result to the host, and wait for it."""
     result = array.copy_to_host(destination, stream=stream)
     if stream:
-        stream.synchronize()
+        _core.current_device().stream_for(stream).synchronize()
     return result
