@@ -87,6 +87,7 @@ BlockRunner::Status BlockRunner::advanceBlock() {
     if (grid.syncCount() == *awaitedSync)
       return Status::AtGridSync;
     awaitedSync.reset();
+    ++milestones;
     makeReady(atGridSync);
     if (checker)
       checker->passGridSync();
@@ -157,7 +158,7 @@ void BlockRunner::runThreads() {
 void BlockRunner::endThread() {
   threads[current].state = State::Ended;
   --live;
-  ++endedThreads;
+  ++milestones;
   check([](Checker& rules, uint32_t rank) { rules.endThread(rank); });
   const uint32_t warp = current / warpSize;
   warps[warp].live &= ~(1U << current % warpSize);

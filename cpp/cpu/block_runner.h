@@ -34,8 +34,8 @@ public:
   void assign(const BlockRange& blocks);
   /// Runs until the blocks are finished, or no thread can go on for now.
   Status advance();
-  /// Grows whenever a thread ends.
-  uint64_t progress() const { return endedThreads; }
+  /// Grows whenever a thread ends or a grid sync is passed.
+  uint64_t progress() const { return milestones; }
 
   // Kernel threads call these.
   uint32_t barrier(uint32_t site, ir::BarrierOp op, bool vote);
@@ -104,7 +104,7 @@ private:
   const Code* code = nullptr;
   BlockRange range;
   std::optional<Checker> checker;
-  uint64_t endedThreads = 0;
+  uint64_t milestones = 0;
   uint32_t callCount = 0;
 
   Continuation scheduler;

@@ -32,7 +32,6 @@ bool spinUntil(Condition holds) {
   while (!holds()) {
     if (std::chrono::steady_clock::now() > end)
       return false;
-    std::this_thread::yield();
   }
   return true;
 }

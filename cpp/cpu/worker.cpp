@@ -26,9 +26,10 @@ public:
 
 private:
   bool admit();
-  /// Returns whether any block got further.
+  /// Returns false if some block is waiting and none got further.
   bool advanceAll();
-  bool needsAnotherBlock();
+  void idle();
+  bool needsAnotherBlock(Clock::time_point now) const;
 
   Grid& grid;
   std::list<BlockRunner> resident;
@@ -37,14 +38,15 @@ private:
   bool isExhausted = false;
   unsigned idleRounds = 0;
   Clock::time_point idleSince;
+  Clock::time_point lastYield;
 };
 
 void Worker::run(llvm::function_ref<void()> checkIn) {
   while (!grid.hasFailed() && (!resident.empty() || admit())) {
     if (advanceAll())
       idleRounds = 0;
-    else if (!needsAnotherBlock() || !admit())
-      std::this_thread::yield();
+    else
+      idle();
     checkIn();
   }
 }
@@ -63,31 +65,41 @@ bool Worker::admit() {
 
 bool Worker::advanceAll() {
   bool gotFurther = false;
+  bool anyWaiting = false;
   anyAtGridSync = false;
   for (auto next = resident.begin(); next != resident.end() && !grid.hasFailed();) {
     const auto runner = next++;
     const uint64_t before = runner->progress();
     const Status status = runner->advance();
     anyAtGridSync |= status == Status::AtGridSync;
-    gotFurther |=
-        status == Status::Finished || status == Status::Paused || runner->progress() != before;
+    anyWaiting |= status == Status::AtGridSync || status == Status::Polling;
+    gotFurther |= status == Status::Finished || runner->progress() != before;
     if (status == Status::Finished)
       spare.splice(spare.begin(), resident, runner);
   }
-  return gotFurther;
+  return gotFurther || !anyWaiting;
 }
 
-bool Worker::needsAnotherBlock() {
-  if (isExhausted)
-    return false;
+void Worker::idle() {
+  const Clock::time_point now = Clock::now();
   if (idleRounds++ == 0)
-    idleSince = Clock::now();
+    idleSince = lastYield = now;
+  if (!isExhausted && needsAnotherBlock(now) && admit())
+    return;
+  // On a busy machine each yield gives away a whole time slice.
+  if (now - lastYield > 500us) {
+    std::this_thread::yield();
+    lastYield = Clock::now();
+  }
+}
+
+bool Worker::needsAnotherBlock(Clock::time_point now) const {
   if (!anyAtGridSync)
     return idleRounds % idleRoundsBeforeAnotherBlock == 0 &&
            (grid.traits.isCooperative ||
             resident.size() * volume(grid.shape.block) < maxPollingThreads);
   // Blocks stay with the worker that starts them, so the others get time to claim their share.
-  return resident.size() * grid.workers < volume(grid.shape.grid) || Clock::now() - idleSince > 2ms;
+  return resident.size() * grid.workers < volume(grid.shape.grid) || now - idleSince > 2ms;
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 """Threads on the CPU wait for each other as on a GPU, and a launch can always be ended."""
 
+import itertools
 import signal
 import threading
 
@@ -63,7 +64,7 @@ def test_grid_syncs_and_barriers_in_a_loop():
     rows = np.zeros((6, 20 * 32), np.int64)
     rows[0] = np.arange(rows.shape[1])
     rotate[20, 32](rows)
-    for before, after in zip(rows, rows[1:]):
+    for before, after in itertools.pairwise(rows):
         np.testing.assert_array_equal(after, np.roll(before, -33).reshape(20, 32)[:, ::-1].ravel())
 
 
