@@ -1,6 +1,38 @@
 #include "builtins/value.h"
 
+#include "support/error.h"
+
 namespace cujit::builtins {
+namespace {
+
+constexpr size_t mostNestedValues = 100'000;
+constexpr size_t deepestNesting = 64;
+
+struct Bulk {
+  size_t values = 1;
+  size_t depth = 0;
+};
+
+/// Counts no further than the limit, so that a tuple which doubles on each line is refused quickly.
+void measure(TypeList members, size_t depth, Bulk& bulk) {
+  bulk.values += members.size();
+  bulk.depth = std::max(bulk.depth, depth);
+  if (bulk.values > mostNestedValues || bulk.depth > deepestNesting)
+    throw TypingError(concat("a tuple can hold ", mostNestedValues, " values in all, and nest ",
+                             deepestNesting, " deep"));
+  for (TypeRef member : members)
+    if (!member->members.empty() && !member->is(Kind::Record))
+      measure(member->members, depth + 1, bulk);
+}
+
+std::vector<TypeRef> memberTypes(Arguments members) {
+  std::vector<TypeRef> list = typesOf(members);
+  Bulk bulk;
+  measure(list, 1, bulk);
+  return list;
+}
+
+} // namespace
 
 bool Value::isConstant() const {
   return llvm::all_of(parts, [](const ir::Inst* part) { return part->isConst(); });
@@ -39,10 +71,12 @@ ir::Insts partsOf(Arguments values) {
   return parts;
 }
 
-Value makeTuple(Arguments members) { return {types::tuple(typesOf(members)), partsOf(members)}; }
+Value makeTuple(Arguments members) {
+  return {types::tuple(memberTypes(members)), partsOf(members)};
+}
 
 Value makeInternal(const std::string& tag, Arguments members, PythonObject* object) {
-  return {types::internal(tag, typesOf(members), object), partsOf(members)};
+  return {types::internal(tag, memberTypes(members), object), partsOf(members)};
 }
 
 Value indexTuple(llvm::ArrayRef<ir::Inst*> parts) {

@@ -12,9 +12,9 @@ using namespace builtins;
 using frontend::BlockId;
 using frontend::Exit;
 
-/// Python instructions and blocks in one function, counting each unrolled copy.
+/// Instructions of one function, in Python or in the IR, counting each unrolled copy.
 constexpr size_t mostSteps = 2'000'000;
-constexpr unsigned mostWalks = 1000;
+constexpr unsigned mostWalks = 100;
 
 /// A Description whose variable may have no value. Its type is null where it never has one.
 struct SlotDescription {
@@ -115,13 +115,27 @@ private:
       if (arrivals[id].empty())
         continue;
       const frontend::Block& block = source.blocks[id];
-      if (block.sequence != frontend::noIndex && isUnrolled(block)) {
-        unroll(id);
-        id = block.loopEnd - 1;
-      } else {
-        walkBlock(id, block.loopEnd != frontend::noIndex);
+      if (block.loopEnd == frontend::noIndex) {
+        walkBlock(id, false);
+        continue;
       }
+      if (block.sequence != frontend::noIndex && isUnrolled(block))
+        unroll(id);
+      else
+        walkLoop(id);
+      id = block.loopEnd - 1;
     }
+  }
+
+  /// A loop that widened is walked again at once, so that the code after it sees its final types.
+  /// The IR of such a walk is ill-formed, and is thrown away.
+  void walkLoop(BlockId header) {
+    const std::vector<Path> entries = arrivals[header];
+    do {
+      arrivals[header] = entries;
+      walkBlock(header, true);
+      walkBlocks(header + 1, source.blocks[header].loopEnd);
+    } while (loops.contains(header) && *loops.at(header).assumed != loops.at(header).current);
   }
 
   bool isUnrolled(const frontend::Block& header) {
@@ -145,7 +159,7 @@ private:
     loops.erase(id);
     guarded([&] {
       steps += 1 + block.insts.size();
-      if (steps > mostSteps)
+      if (steps > mostSteps || context.function().instCount() > mostSteps)
         fail("a function can have ", mostSteps, " operations, counting unrolled loops");
       arrive(id, paths, isLoopHeader);
       const bool isUnrolledHeader = !isLoopHeader && block.loopEnd != frontend::noIndex;

@@ -109,7 +109,7 @@ def ever_deeper(nest):
 
 def test_recursion_without_an_end():
     assert "returns without recursing" in typing_error(endless, int64).reason
-    assert "nest 256 deep" in typing_error(ever_deeper, int64).reason
+    assert "nest 64 deep" in typing_error(ever_deeper, int64).reason
 
 
 def test_constants_reach_callees_and_come_back():
