@@ -1,6 +1,7 @@
 #include "builtins/casts.h"
 
 #include "builtins/join.h"
+#include "builtins/memory.h"
 #include "builtins/registry.h"
 #include "types/conversion.h"
 
@@ -69,6 +70,8 @@ Value tryConvert(Context& context, const Value& value, TypeRef type) {
     return convertNumber(context, value, type);
   if (type->is(Kind::Optional))
     return convertToOptional(context, value, type);
+  if (value.is(Kind::Array) && conversionBetween(value.type, type) != Conversion::Impossible)
+    return {type, value.parts};
   if (const Value inner = unwrap(context, value); inner.type != value.type)
     return convert(context, inner, type);
   if (value.is(Kind::MixedInt) && type->isNumber()) {
@@ -83,8 +86,6 @@ Value tryConvert(Context& context, const Value& value, TypeRef type) {
             {convertReal(context, value, types::int64), context.boolean(value.type->isUnsigned())}};
   if (const auto text = constantString(value); text && type == types::string)
     return {type, context.constantBytes(*text + '\0')};
-  if (value.is(Kind::Array) && conversionBetween(value.type, type) != Conversion::Impossible)
-    return {type, value.parts};
   const bool isAggregate =
       type->is(Kind::Tuple) || type->is(Kind::Dataclass) || type->is(Kind::Internal);
   if (isAggregate && value.is(type->kind))
@@ -151,6 +152,8 @@ Values convertToBest(Context& context, Arguments arguments,
 Value unwrap(Context& context, const Value& value) {
   if (value.is(Kind::Enum) && value.type->isSigned)
     return {value.type->element, value.parts};
+  if (value.is(Kind::Array) && value.type->ndim == 0)
+    return loadFrom(context, elementPlace(context, value, makeTuple({})));
   if (!value.is(Kind::Optional))
     return value;
   context.check(value.part(), ir::CheckKind::Always, PyExc_TypeError,

@@ -10,8 +10,9 @@ namespace {
 
 constinit const Imported applyExtensions("cujit.cuda.args", "apply_extensions");
 
-std::shared_ptr<compiler::Overload> resolve(py::handle owner, TypeList types) {
-  return owner.attr("_resolve")(wrapTypeList(types)).cast<std::shared_ptr<compiler::Overload>>();
+std::shared_ptr<compiler::Overload> resolve(py::handle owner, TypeList types, py::handle launch) {
+  return owner.attr("_resolve")(wrapTypeList(types), launch)
+      .cast<std::shared_ptr<compiler::Overload>>();
 }
 
 TypeRef writable(TypeRef type) {
@@ -62,7 +63,11 @@ void Dispatch::launchPrepared(py::handle owner, const Configuration& configurati
   Arguments arguments(&context, named.get());
   arguments.addAll(values, constantPositions);
   // Held here, since another thread may make the launcher forget it while this one waits.
-  const std::shared_ptr<const Binding> binding = bindingFor(owner, arguments);
+  const std::shared_ptr<const Binding> binding = bindingFor(owner, arguments, [&] {
+    const LaunchShape& shape = configuration.shape;
+    const std::vector<py::handle> given(values.begin(), values.end());
+    return py::make_tuple(shape.grid, shape.block, shape.dynamicSharedBytes, given);
+  });
   binding->conversion.apply(arguments);
   LoadedOverload& target = *binding->target;
   target.launch(context, named.get(),
@@ -71,40 +76,41 @@ void Dispatch::launchPrepared(py::handle owner, const Configuration& configurati
                 arguments);
 }
 
-std::shared_ptr<const Dispatch::Binding> Dispatch::bindingFor(py::handle owner,
-                                                              const Arguments& arguments) {
+std::shared_ptr<const Dispatch::Binding>
+Dispatch::bindingFor(py::handle owner, const Arguments& arguments,
+                     llvm::function_ref<py::tuple()> describeLaunch) {
   if (latest && TypeKey(latest->key) == TypeKey(arguments.key)) [[likely]]
     return latest;
   std::shared_ptr<const Binding> binding = bindings.lookup(arguments.key);
   if (!binding) {
-    binding = bind(owner, arguments);
+    binding = bind(owner, arguments, describeLaunch());
+    if (resolvesEachLaunch)
+      return binding;
     binding = bindings.try_emplace(binding->key, binding).first->second;
   }
   latest = binding;
   return binding;
 }
 
-std::shared_ptr<const Dispatch::Binding> Dispatch::bind(py::handle owner,
-                                                        const Arguments& arguments) const {
-  std::vector<TypeRef> given = arguments.types();
+std::shared_ptr<const Dispatch::Binding>
+Dispatch::bind(py::handle owner, const Arguments& arguments, const py::tuple& launch) const {
+  const std::vector<TypeRef> given = arguments.types();
+  std::vector<TypeRef> asWritable;
+  llvm::transform(given, std::back_inserter(asWritable), writable);
   std::shared_ptr<compiler::Overload> overload;
-  const bool hasReadOnly = llvm::any_of(arguments.arrays, [](const auto& a) { return a.readonly; });
-  bool isAssumedWritable = false;
   try {
-    overload = resolve(owner, given);
+    overload = resolve(owner, given, launch);
   } catch (const py::error_already_set& error) {
-    if (!hasReadOnly || !error.matches(PyExc_Exception))
+    if (asWritable == given || !error.matches(PyExc_Exception))
       throw;
-    isAssumedWritable = true;
   }
-  // A signature need not mention that an array is read-only. And if the kernel types well without
-  // that, then the mistake is in the argument.
-  if (isAssumedWritable) {
-    llvm::transform(given, given.begin(), writable);
-    overload = resolve(owner, given);
-  }
-  ArgumentConversion conversion(given, overload->program().module.root().argumentTypes);
-  if (isAssumedWritable)
+  // If the kernel types well with writable arrays, then the mistake is in an argument.
+  if (!overload)
+    overload = resolve(owner, asWritable, launch);
+  // An explicit signature need not say that an array is read-only.
+  const TypeList wanted = overload->program().module.root().argumentTypes;
+  ArgumentConversion conversion(wanted == TypeList(given) ? given : asWritable, wanted);
+  if (wanted != TypeList(given))
     refuseWritesToReadOnly(*overload, arguments, conversion);
   std::shared_ptr<LoadedOverload> target = LoadedOverload::of(overload);
   target->carveout = carveout;

@@ -23,6 +23,8 @@ public:
   /// A list of objects with `prepare_args`, or null.
   py::object extensions;
   std::optional<int> carveout;
+  /// For a kernel whose code or callbacks depend on the launch's configuration.
+  bool resolvesEachLaunch = false;
 
 private:
   struct Binding {
@@ -34,8 +36,10 @@ private:
 
   void launchPrepared(py::handle owner, const Configuration& configuration,
                       llvm::ArrayRef<PyObject*> values);
-  std::shared_ptr<const Binding> bindingFor(py::handle owner, const Arguments& arguments);
-  std::shared_ptr<const Binding> bind(py::handle owner, const Arguments& arguments) const;
+  std::shared_ptr<const Binding> bindingFor(py::handle owner, const Arguments& arguments,
+                                            llvm::function_ref<py::tuple()> describeLaunch);
+  std::shared_ptr<const Binding> bind(py::handle owner, const Arguments& arguments,
+                                      const py::tuple& launch) const;
 
   std::shared_ptr<const Binding> latest;
   llvm::DenseMap<TypeKey, std::shared_ptr<const Binding>> bindings;

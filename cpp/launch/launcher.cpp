@@ -207,6 +207,8 @@ void addSlowMembers(py::handle cls) {
       },
       py::arg("ntasks"), py::arg("tpb") = 0, py::arg("stream") = 0, py::arg("sharedmem") = 0,
       "Configure a one-dimensional launch with at least `ntasks` threads.");
+  method("_resolve_each_launch",
+         [](Value self) { checkedDispatch(self).resolvesEachLaunch = true; });
   method("_forget", [](Value self) { checkedDispatch(self).forget(); });
   property(
       "_constant_positions",

@@ -14,11 +14,14 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 
 from cujit import _core, types
+from cujit._parameters import require_same_parameters
+from cujit.cuda.launchconfig import current_launch_config
 from cujit.errors import NumbaError, TypingError
 
 __all__ = ["overload", "overload_attribute", "overload_method", "register_jitable"]
 
 _Function = Callable[..., Any]
+_Handles = Sequence[_core.Type]
 _F = TypeVar("_F", bound=_Function)
 
 # Lower ranks are tried first. Overloads for other targets, such as "cpu", never apply.
@@ -39,12 +42,23 @@ _LOW_LEVEL_NAMESPACES = frozenset({"core_models", "models", "typeof_impl"})
 
 
 class _Overload:
-    def __init__(self, chooser: _Function, target: str, receiver: Any = None) -> None:
-        is_library = chooser.__module__.startswith("cujit.library.")
-        self.rank = _LIBRARY_RANK if is_library else _RANK_OF_TARGET.get(target)
+    def __init__(
+        self,
+        chooser: _Function,
+        target: str,
+        receiver: Any = None,
+        *,
+        strict: bool = False,
+        prefer_literal: bool = False,
+    ) -> None:
+        self.is_library = str(chooser.__module__).startswith("cujit.library.")
+        self.rank = _LIBRARY_RANK if self.is_library else _RANK_OF_TARGET.get(target)
+        self.strict = strict and not self.is_library
+        self.prefer_literal = prefer_literal
         self.receiver = receiver
         self.chooser = chooser
-        # The typer asks again on each pass over a loop, and must get the same function.
+        # The typer asks again on each pass over a loop, and must get the same function. A chooser
+        # may read the launch's configuration, so its answer holds for one launch.
         self.choose = functools.lru_cache(maxsize=256)(self._choose)
 
     def present(self, argument: types.Type) -> Any:
@@ -57,7 +71,9 @@ class _Overload:
             return isinstance(shown, self.receiver)
         return bool(shown == self.receiver)
 
-    def _choose(self, arguments: tuple[types.Type, ...], keywords: tuple[str, ...]) -> Any:
+    def _choose(
+        self, arguments: tuple[types.Type, ...], keywords: tuple[str, ...], _launch: object
+    ) -> Any:
         shown = [self.present(argument) for argument in arguments]
         count = len(shown) - len(keywords)
         positional, named = shown[:count], dict(zip(keywords, shown[count:]))
@@ -72,7 +88,17 @@ class _Overload:
                 f"the overload {self.chooser.__qualname__} must return a Python function or None, "
                 f"not a {type(chosen).__name__}"
             )
+        if chosen is not None and self.strict:
+            require_same_parameters(self.chooser, chosen)
         return chosen
+
+    def attempts(self, handles: _Handles, literals: Callable[[], _Handles]) -> Iterator[_Handles]:
+        """Yield the argument types to try: as they are, and with constant integers as literals."""
+        if self.prefer_literal:
+            yield literals()
+        yield handles
+        if not self.prefer_literal and not self.is_library:
+            yield literals()
 
 
 class _NumbaOverload(_Overload):
@@ -98,22 +124,30 @@ def overload(
 ) -> Callable[[_F], _F]:
     """Register the decorated function as an overload of `func`, which may be from `operator`.
 
-    The implementation is compiled with its caller's options. The parameters between `func` and
-    `target` are accepted for Numba's sake and change nothing.
+    With `strict`, the implementation must have the overload's parameters. A constant integer is
+    shown as an IntegerLiteral on a second try, or with `prefer_literal` on the first. The
+    implementation is compiled with its caller's options: `jit_options` and `inline` do nothing.
+    An overload for another `target` than "cuda" is also given to Numba, if that is imported.
     """
 
     def register(chooser: _F) -> _F:
-        _functions.setdefault(id(func), (func, []))[1].append(_Overload(chooser, target))
+        added = _Overload(chooser, target, strict=strict, prefer_literal=prefer_literal)
+        _functions.setdefault(id(func), (func, []))[1].append(added)
+        if target in ("generic", "cpu") and (numba := sys.modules.get("numba.core.extending")):
+            numba.overload(func, jit_options or {}, strict, inline, prefer_literal, target=target)(
+                chooser
+            )
         return chooser
 
     return register
 
 
 def _member_registrar(
-    table: dict[str, list[_Overload]], typ: object, name: str, target: str
+    table: dict[str, list[_Overload]], typ: object, name: str, target: str, options: dict[str, Any]
 ) -> Callable[[_F], _F]:
     def register(chooser: _F) -> _F:
-        table.setdefault(name, []).append(_Overload(chooser, target, typ))
+        added = _Overload(chooser, target, typ, prefer_literal=options.get("prefer_literal", False))
+        table.setdefault(name, []).append(added)
         return chooser
 
     return register
@@ -123,14 +157,14 @@ def overload_method(
     typ: object, attr: str, *, target: str = "cuda", **options: Any
 ) -> Callable[[_F], _F]:
     """Register an overload for the method `attr` of a type, or of a class of types."""
-    return _member_registrar(_methods, typ, attr, target)
+    return _member_registrar(_methods, typ, attr, target, options)
 
 
 def overload_attribute(
     typ: object, attr: str, *, target: str = "cuda", **options: Any
 ) -> Callable[[_F], _F]:
     """Register an overload that reads the attribute `attr` of a type, or of a class of types."""
-    return _member_registrar(_attributes, typ, attr, target)
+    return _member_registrar(_attributes, typ, attr, target, options)
 
 
 def register_jitable(func: Any = None, /, **options: Any) -> Any:
@@ -172,7 +206,8 @@ def _adopt(template: Any) -> _Overload | None:
         return None
     if code.co_filename.startswith(sys.modules["numba"].__path__[0] + "/"):
         return None
-    return _NumbaOverload(chooser, template.metadata.get("target", "generic"), template.key)
+    target = template.metadata.get("target", "generic")
+    return _NumbaOverload(chooser, target, template.key, prefer_literal=template.prefer_literal)
 
 
 def _numba_registry(part: str) -> Sequence[Any]:
@@ -218,22 +253,25 @@ def _is_refusal(error: Exception) -> bool:
 
 
 def _choose(
-    overloads: Iterable[_Overload | None], handles: Sequence[_core.Type], keywords: Sequence[str]
+    overloads: Iterable[_Overload | None],
+    handles: _Handles,
+    keywords: Sequence[str],
+    literals: Callable[[], _Handles],
 ) -> _Function | None:
     """Return the first implementation. If none applies and one said why, raise its reason."""
     usable = [each for each in overloads if each and each.rank is not None]
-    if not usable:
-        return None
-    arguments = tuple(map(types.from_handle, handles))
+    launch = getattr(current_launch_config(), "identity", None)
     reasons = []
     for candidate in sorted(usable, key=lambda each: each.rank or 0):
-        try:
-            chosen: _Function | None = candidate.choose(arguments, tuple(keywords))
-        except Exception as error:
-            if not _is_refusal(error):
-                raise
-            reasons.append(str(error))
-        else:
+        for attempt in candidate.attempts(handles, literals):
+            arguments = tuple(map(types.from_handle, attempt))
+            try:
+                chosen: _Function | None = candidate.choose(arguments, tuple(keywords), launch)
+            except Exception as error:
+                if not _is_refusal(error):
+                    raise
+                reasons.append(str(error))
+                continue
             if chosen is not None:
                 return chosen
     if reasons:
@@ -242,16 +280,16 @@ def _choose(
 
 
 def _resolve_call(
-    function: object, handles: Sequence[_core.Type], keywords: Sequence[str]
+    function: object, handles: _Handles, keywords: Sequence[str], literals: Callable[[], _Handles]
 ) -> _Function | None:
     _load_libraries(function, handles)
-    return _choose(_function_overloads(function), handles, keywords)
+    return _choose(_function_overloads(function), handles, keywords, literals)
 
 
 def _resolve_method(
-    name: str, handles: Sequence[_core.Type], keywords: Sequence[str]
+    name: str, handles: _Handles, keywords: Sequence[str], literals: Callable[[], _Handles]
 ) -> _Function | None:
-    return _choose(_member_overloads(name, handles[0], is_method=True), handles, keywords)
+    return _choose(_member_overloads(name, handles[0], is_method=True), handles, keywords, literals)
 
 
 def _has_method(handle: _core.Type, name: str) -> bool:
@@ -259,7 +297,7 @@ def _has_method(handle: _core.Type, name: str) -> bool:
 
 
 def _resolve_attribute(handle: _core.Type, name: str) -> _Function | None:
-    return _choose(_member_overloads(name, handle, is_method=False), [handle], ())
+    return _choose(_member_overloads(name, handle, is_method=False), [handle], (), lambda: [handle])
 
 
 def _has_overloads(function: object) -> bool:

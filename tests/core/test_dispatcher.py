@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pytest
 
-from cujit import cuda, float32, float64, int32, int64, types, void
+from cujit import cuda, extending, float32, float64, int32, int64, types, void
 
 
 def scale(a, factor):
@@ -102,3 +102,29 @@ def test_inspect_types():
 def test_bad_options(arguments, options, error, message):
     with pytest.raises(error, match=message):
         cuda.jit(*arguments, **options)(scale)
+
+
+def test_overload_can_read_the_launch_configuration():
+    launches = []
+
+    def block_size():
+        raise NotImplementedError
+
+    @extending.overload(block_size)
+    def choose():
+        config = cuda.launchconfig.ensure_current_launch_config()
+        config.dispatcher.mark_launch_config_sensitive()
+        config.pre_launch_callbacks.append(lambda _, launch: launches.append(launch.blockdim[0]))
+        size = config.blockdim[0]
+        return lambda: size
+
+    @cuda.jit
+    def kernel(out):
+        out[0] = cuda.local.array(block_size(), float32).size
+
+    out = np.zeros(1)
+    for threads in (4, 8, 4):
+        kernel[1, threads](out)
+        assert out[0] == threads
+    assert launches == [4, 8, 4]
+    assert cuda.launchconfig.current_launch_config() is None

@@ -116,10 +116,10 @@ def test_whole_floats_are_indices():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda a: a[a[0] / 2], "index must be an integer, not float64"),
-        (lambda a: a[math.floor(a[0]) / 2], "index must be an integer, not float64"),
-        (lambda a: a[True], "index must be an integer, not bool"),
-        (lambda a: a[a], "index must be an integer, not array"),
+        (lambda a: a[a[0] / 2], "float64 is not a valid index"),
+        (lambda a: a[math.floor(a[0]) / 2], "float64 is not a valid index"),
+        (lambda a: a[True], "bool is not a valid index"),
+        (lambda a: a[a], "1d, A) is not a valid index"),
         (lambda a: a[0, 0], "too many indices"),
         (lambda a: a[0.5:], "bounds must be integers"),
     ],

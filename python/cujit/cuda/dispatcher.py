@@ -11,6 +11,7 @@ from cujit import _core, types
 from cujit._callees import Callee, ExplicitSignature
 from cujit.cuda.compiled import Capability, Compiled, runs_on_gpu
 from cujit.cuda.intrinsics import Constant
+from cujit.cuda.launchconfig import Callback, LaunchConfig
 from cujit.cuda.optimizer import Variant
 from cujit.cuda.options import JitOptions
 
@@ -59,6 +60,8 @@ class Dispatcher(_core.Launcher):
         self.specialized = False
         self.specializations: dict[ArgumentTypes, Dispatcher] = {}
         self._can_compile = True
+        self._is_config_sensitive = False
+        self._launches_with_hooks: dict[object, tuple[Compiled, list[Callback]]] = {}
         self._compiling = threading.RLock()
         self._constant_positions = _constant_positions(function)
         self._extensions = list(self.options.extensions)
@@ -120,6 +123,7 @@ class Dispatcher(_core.Launcher):
         if not self._constant_positions:
             self._generate_code([self._typed(*each) for each in self.explicit_signatures])
         self._can_compile = False
+        self.specialized = len(self.overloads) == 1 and not self.options.device
 
     def compile(self, sig: Any) -> Compiled:
         """Compile a signature, unless that has been done."""
@@ -145,6 +149,11 @@ class Dispatcher(_core.Launcher):
     def enable_caching(self) -> None:
         """Do nothing: the disk cache is always in use."""
 
+    def mark_launch_config_sensitive(self) -> None:
+        """Compile anew for each launch configuration, which an overload has read."""
+        self._is_config_sensitive = True
+        self._forget()
+
     def recompile(self) -> None:
         """Compile every signature again, reading globals and callees anew."""
         with self._compiling:
@@ -156,16 +165,14 @@ class Dispatcher(_core.Launcher):
             except BaseException:
                 self.overloads = earlier
                 raise
+            self._launches_with_hooks.clear()
             self._forget()
 
     def specialize(self, *args: Any) -> "Dispatcher":
-        """Return a kernel that takes only the types of these arguments."""
+        """Return a kernel that takes only these types, or the types of these arguments."""
         if self.specialized:
             raise RuntimeError("Dispatcher already specialized")
-        arguments = tuple(
-            types.literal(value) if position in self._constant_positions else types.typeof(value)
-            for position, value in enumerate(args)
-        )
+        arguments = tuple(self._type_at(*each) for each in enumerate(args))
         if arguments not in self.specializations:
             narrowed = Dispatcher(self.py_func, self.targetoptions)
             narrowed.overloads[arguments] = self._for_launch(arguments)
@@ -173,6 +180,11 @@ class Dispatcher(_core.Launcher):
             narrowed.disable_compile()
             self.specializations[arguments] = narrowed
         return self.specializations[arguments]
+
+    def _type_at(self, position: int, value: Any) -> types.Type:
+        if position in self._constant_positions:
+            return types.literal(value)
+        return types.as_type(value) if types.is_type(value) else types.typeof(value)
 
     def _typed(self, arguments: ArgumentTypes, result: types.Type | None = None) -> Compiled:
         with self._compiling:
@@ -217,8 +229,24 @@ class Dispatcher(_core.Launcher):
             tuple(given if i in self._constant_positions else to for i, (given, to) in pairs)
         )
 
-    def _resolve(self, handles: Sequence[_core.Type]) -> _core.Overload:
-        return self._for_launch(tuple(map(types.from_handle, handles))).overload
+    def _resolve(self, handles: Sequence[_core.Type], launch: tuple[Any, ...]) -> _core.Overload:
+        arguments = tuple(map(types.from_handle, handles))
+        config = LaunchConfig(self, *launch)
+        key = (arguments, config.key if self._is_config_sensitive else None)
+        with self._compiling, config.as_current():
+            if key not in self._launches_with_hooks:
+                if self._is_config_sensitive:
+                    self.overloads.pop(arguments, None)
+                compiled = self._for_launch(arguments)
+                if not self._is_config_sensitive and not config.pre_launch_callbacks:
+                    return compiled.overload
+                self._resolve_each_launch()
+                key = (arguments, config.key if self._is_config_sensitive else None)
+                self._launches_with_hooks[key] = compiled, config.pre_launch_callbacks
+        compiled, callbacks = self._launches_with_hooks[key]
+        for callback in callbacks:
+            callback(compiled, config)
+        return compiled.overload
 
     def _callee(self) -> Callee:
         options = self.options
