@@ -74,8 +74,8 @@ void transferCode(auto& archive, auto& code) {
 }
 
 void transferMapping(auto& archive, auto& mapping) {
-  archive(mapping.axes, mapping.block, mapping.tile, mapping.activeEnd, mapping.isLaneAdjacent,
-          mapping.blockLimit);
+  archive(mapping.axes, mapping.patch, mapping.tileCounts, mapping.edgePatches, mapping.fullGrid,
+          mapping.mostPatches);
 }
 
 std::string identifyBuild() {
@@ -113,7 +113,8 @@ void writeSource(Writer& out, const Source& source) {
   out(optimize, debug, lineinfo, fastmath, checkBounds, checkAll, maxRegisters, launchBounds);
   for (const auto& [file, path] : sourcePaths)
     out(file, path);
-  out(ir::print(source.module), source.layout.captureCount, source.linkInputs.size());
+  out(ir::print(source.module), source.layout.captureCount, source.linkInputs.size(),
+      source.linksCooperativeCode);
   for (const nvvm::LinkInput& input : source.linkInputs)
     out(input.kind, input.data);
   for (const ir::Buffer& buffer : source.module.buffers)

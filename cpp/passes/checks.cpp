@@ -9,16 +9,6 @@ namespace {
 
 using ir::ErrorRecord;
 
-/// Continues on the side where the condition holds, and gives the other.
-Block* continueIf(Builder& builder, Inst* condition) {
-  Block* holds = builder.function().newBlock();
-  Block* fails = builder.function().newBlock();
-  builder.branch(condition, holds, fails);
-  builder.enter(fails);
-  builder.enter(holds);
-  return fails;
-}
-
 void abortUnless(Builder& builder, Inst* condition) {
   Block* fails = continueIf(builder, condition);
   Block* holds = builder.block();

@@ -17,7 +17,8 @@ struct Region {
   std::vector<Inst*> atomics;
 
   bool isWritten() const { return escapes || isStored || !atomics.empty(); }
-  bool isUsed() const { return isLoaded || isWritten(); }
+  /// It may be any memory at all.
+  bool isUntraceable() const { return escapes && (isLoaded || isStored || !atomics.empty()); }
 };
 
 class MemoryUse {

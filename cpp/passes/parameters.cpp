@@ -53,9 +53,10 @@ void passSlots(ir::Module& module,
   replaceSlots(module, root, values, calleeSlots);
 }
 
-class NumbaLayout {
+class ArgumentLayout {
 public:
-  NumbaLayout(Builder& builder, uint32_t firstSlot) : builder(builder), slot(firstSlot) {}
+  ArgumentLayout(Builder& builder, uint32_t firstSlot, bool isPlain)
+      : builder(builder), slot(firstSlot), isPlain(isPlain) {}
 
   void add(TypeRef type) {
     if (type->is(Kind::Tuple) || type->is(Kind::Dataclass)) {
@@ -63,8 +64,10 @@ public:
         add(member);
       return;
     }
+    if (type->is(Kind::Array) && isPlain && type->layout != Layout::Any)
+      return addContiguous(type);
     // Numba's arrays start with two owners, the item count and the item size.
-    if (type->is(Kind::Array))
+    if (type->is(Kind::Array) && !isPlain)
       for (const Scalar unused : {Scalar::Ptr, Scalar::Ptr, Scalar::I64, Scalar::I64})
         builder.function().addParameter(unused);
     for (const Scalar part : type->parts)
@@ -74,6 +77,19 @@ public:
   SlotValues values;
 
 private:
+  void addContiguous(TypeRef array) {
+    const uint32_t firstExtent = slot + 1;
+    for (const Scalar part : llvm::ArrayRef(array->parts).drop_back(array->ndim))
+      values[slot++] = addPart(part);
+    Inst* stride = builder.i64(static_cast<int64_t>(array->element->size));
+    for (uint32_t step = 0; step < array->ndim; ++step) {
+      const uint32_t axis = array->layout == Layout::F ? step : array->ndim - 1 - step;
+      values[slot + axis] = stride;
+      stride = builder.mul(stride, values[firstExtent + axis]);
+    }
+    slot += array->ndim;
+  }
+
   Inst* addPart(Scalar part) {
     if (part != Scalar::Bool)
       return builder.function().addParameter(part);
@@ -82,7 +98,20 @@ private:
 
   Builder& builder;
   uint32_t slot;
+  bool isPlain;
 };
+
+void passArguments(ir::Module& module, SlotLayout layout, bool isPlain) {
+  passSlots(module, [&](Builder& builder, const SlotTypes& slots) {
+    ArgumentLayout arguments(builder, layout.firstArgument(), isPlain);
+    for (const TypeRef type : module.root().argumentTypes)
+      arguments.add(type);
+    for (const auto [slot, type] : slots)
+      if (slot < layout.firstArgument())
+        arguments.values[slot] = builder.function().addParameter(type);
+    return std::move(arguments.values);
+  });
+}
 
 } // namespace
 
@@ -99,16 +128,8 @@ std::vector<uint32_t> passUsedSlots(ir::Module& module) {
   return order;
 }
 
-void passAsNumba(ir::Module& module, SlotLayout layout) {
-  passSlots(module, [&](Builder& builder, const SlotTypes& slots) {
-    NumbaLayout numba(builder, layout.firstArgument());
-    for (const TypeRef type : module.root().argumentTypes)
-      numba.add(type);
-    for (const auto [slot, type] : slots)
-      if (slot < layout.firstArgument())
-        numba.values[slot] = builder.function().addParameter(type);
-    return std::move(numba.values);
-  });
-}
+void passAsNumba(ir::Module& module, SlotLayout layout) { passArguments(module, layout, false); }
+
+void passPlainly(ir::Module& module, SlotLayout layout) { passArguments(module, layout, true); }
 
 } // namespace cujit::passes

@@ -13,4 +13,8 @@ std::vector<uint32_t> passUsedSlots(ir::Module& module);
 /// that it uses.
 void passAsNumba(ir::Module& module, SlotLayout layout);
 
+/// As passAsNumba, but an array is only its address, its extents and, unless it is contiguous, its
+/// strides.
+void passPlainly(ir::Module& module, SlotLayout layout);
+
 } // namespace cujit::passes

@@ -9,8 +9,8 @@
 
 namespace cujit::passes {
 
-/// Who will call the root.
-enum class Interface : uint8_t { Launcher, Numba, C };
+/// Who will call the root. Plain is for exported kernels: see passPlainly.
+enum class Interface : uint8_t { Launcher, Numba, C, Plain };
 
 struct Request {
   Facts facts;

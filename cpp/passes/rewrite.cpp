@@ -62,6 +62,49 @@ Insts joinEdges(Builder& builder, llvm::ArrayRef<Edge> edges) {
   return values;
 }
 
+Block* continueIf(Builder& builder, Inst* condition) {
+  Block* holds = builder.function().newBlock();
+  Block* fails = builder.function().newBlock();
+  builder.branch(condition, holds, fails);
+  builder.enter(fails);
+  builder.enter(holds);
+  return fails;
+}
+
+void emitIf(Builder& builder, Inst* condition, llvm::function_ref<void()> fill) {
+  if (condition->isConst(-1))
+    return fill();
+  Block* skipped = continueIf(builder, condition);
+  fill();
+  joinEdges(builder, {{builder.block(), {}, builder.location}, {skipped, {}, builder.location}});
+}
+
+void emitFor(Builder& builder, Inst* start, Inst* end, Inst* step,
+             llvm::function_ref<void(Inst*)> fill) {
+  NewLoop loop(builder, {start});
+  Block* done = continueIf(builder, builder.slt(loop.phis[0], end));
+  fill(loop.phis[0]);
+  loop.repeat(builder, {builder.add(loop.phis[0], step)});
+  builder.resume(done);
+}
+
+NewLoop::NewLoop(Builder& builder, llvm::ArrayRef<Inst*> initialValues)
+    : header(builder.function().newBlock()) {
+  Block* entry = builder.block();
+  builder.jump(header);
+  builder.enter(header);
+  for (Inst* value : initialValues) {
+    phis.push_back(builder.phi(value->type));
+    ir::addIncoming(phis.back(), value, entry);
+  }
+}
+
+void NewLoop::repeat(Builder& builder, llvm::ArrayRef<Inst*> nextValues) {
+  builder.jump(header);
+  for (const auto [phi, value] : llvm::zip_equal(phis, nextValues))
+    ir::addIncoming(phi, value, builder.block());
+}
+
 Copier::Copier(const Function& source, const ControlFlow& flow, Builder& builder, Hook hook)
     : flow(flow), builder(builder), hook(std::move(hook)), keepsJumps(!source.variables.empty()),
       copies(source.instCount()), waiting(source.blockCount()), openLoops(source.blockCount()) {}
@@ -129,12 +172,10 @@ void Copier::follow(const Block* from, const Block* to) {
   Edge edge{builder.block(), {}, builder.location};
   for (const Inst* phi : phisOf(to))
     edge.values.push_back((*this)[incomingValue(*phi, from)]);
-  Block* header = flow.isBackEdge(from, to) ? openLoops[to->id] : nullptr;
-  if (!header)
-    return addEdge(to, std::move(edge));
-  closeEdge(builder, edge, header);
-  for (const auto [phi, value] : llvm::zip(phisOf(header), edge.values))
-    ir::addIncoming(phi, value, edge.from);
+  if (std::optional<NewLoop>& loop = openLoops[to->id]; loop && flow.isBackEdge(from, to))
+    loop->repeat(builder, edge.values);
+  else
+    addEdge(to, std::move(edge));
 }
 
 void Copier::addEdge(const Block* to, Edge edge) { waiting[to->id].push_back(std::move(edge)); }
@@ -144,18 +185,18 @@ bool Copier::arrive(const Block* block, bool asLoop) {
   if (edges.empty())
     return false;
   Insts values = joinEdges(builder, edges);
-  const Edge entry{builder.block(), {}, edges.front().location};
-  if (asLoop || (keepsJumps && edges.size() == 1 && entry.location && !entry.from->insts.empty())) {
+  builder.location = edges.front().location;
+  openLoops[block->id].reset();
+  if (asLoop) {
+    values = openLoops[block->id].emplace(builder, values).phis;
+  } else if (keepsJumps && edges.size() == 1 && builder.location &&
+             !builder.block()->insts.empty()) {
     Block* next = builder.function().newBlock();
-    closeEdge(builder, entry, next);
+    builder.jump(next);
     builder.enter(next);
   }
-  openLoops[block->id] = asLoop ? builder.block() : nullptr;
-  for (const auto [phi, value] : llvm::zip(phisOf(block), values)) {
-    map(phi, asLoop ? builder.phi(value->type) : value);
-    if (asLoop)
-      ir::addIncoming((*this)[phi], value, entry.from);
-  }
+  for (const auto [phi, value] : llvm::zip(phisOf(block), values))
+    map(phi, value);
   return true;
 }
 

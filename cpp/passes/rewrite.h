@@ -29,6 +29,26 @@ struct Edge {
 /// Continues where the edges meet, and gives the merged values.
 Insts joinEdges(Builder& builder, llvm::ArrayRef<Edge> edges);
 
+/// Continues on the side where the condition holds, and gives the other side, still open.
+Block* continueIf(Builder& builder, Inst* condition);
+
+/// Builds `if (condition) fill()`.
+void emitIf(Builder& builder, Inst* condition, llvm::function_ref<void()> fill);
+
+/// Builds `for (i = start; i < end; i += step) fill(i)`, where no step may overflow.
+void emitFor(Builder& builder, Inst* start, Inst* end, Inst* step,
+             llvm::function_ref<void(Inst*)> fill);
+
+/// Starts a loop at the builder's place, and continues in its header.
+struct NewLoop {
+  NewLoop(Builder& builder, llvm::ArrayRef<Inst*> initialValues);
+  /// Ends the builder's block with a back edge.
+  void repeat(Builder& builder, llvm::ArrayRef<Inst*> nextValues);
+
+  Block* header;
+  Insts phis;
+};
+
 /// Copies blocks through a builder. On the way constant branches fold, unreachable blocks vanish
 /// and straight runs of blocks fuse. Each target of a copied branch has no other predecessor.
 class Copier {
@@ -71,7 +91,7 @@ private:
   bool keepsJumps;
   std::vector<Inst*> copies;
   std::vector<std::vector<Edge>> waiting;
-  std::vector<Block*> openLoops;
+  std::vector<std::optional<NewLoop>> openLoops;
 };
 
 /// A function like `source`, without parameters, whose body `fill` builds from the entry on.

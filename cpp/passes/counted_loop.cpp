@@ -1,0 +1,75 @@
+#include "passes/counted_loop.h"
+
+namespace cujit::passes {
+namespace {
+
+/// A value as another plus a constant, with no wraparound between them.
+std::pair<const Inst*, int64_t> splitConstant(const Inst* value) {
+  if (value->is(Op::Add) && value->has(ir::NoSignedWrap) && value->operands[1]->isConst())
+    return {value->operands[0], value->operands[1]->signedValue()};
+  return {value, 0};
+}
+
+std::optional<Range> distance(const Inst* from, Range fromRange, const Inst* to, Range toRange) {
+  const auto [fromBase, fromOffset] = splitConstant(from);
+  const auto [toBase, toOffset] = splitConstant(to);
+  if (fromBase == toBase) {
+    fromRange = Range::exactly(fromOffset);
+    toRange = Range::exactly(toOffset);
+  }
+  return rangeWithoutWrap(Op::Sub, Scalar::I64, toRange, fromRange);
+}
+
+int64_t tripsOver(int64_t distance, int64_t stride) {
+  return distance <= 0 ? 0 : (distance - 1) / stride + 1;
+}
+
+bool hasOneExit(const Loop& loop, const ControlFlow& flow) {
+  return llvm::all_of(llvm::drop_begin(loop.blocks), [&](const Block* block) {
+    return llvm::all_of(block->successors(),
+                        [&](Block* next) { return flow.contains(loop, next); });
+  });
+}
+
+} // namespace
+
+std::optional<CountedLoop> countLoop(const Loop& loop, const ControlFlow& flow,
+                                     const Ranges& ranges) {
+  const Inst* branch = loop.header->terminator();
+  if (!branch->is(Op::Branch) || !flow.contains(loop, branch->blocks[0]) ||
+      flow.contains(loop, branch->blocks[1]) || !branch->operands[0]->is(Op::SLt))
+    return std::nullopt;
+  const Inst* test = branch->operands[0];
+  const bool isUpwards = test->operands[0]->is(Op::Phi) && test->operands[0]->parent == loop.header;
+  const Inst* cursor = test->operands[isUpwards ? 0 : 1];
+  const Inst* bound = test->operands[isUpwards ? 1 : 0];
+  if (!cursor->is(Op::Phi) || cursor->parent != loop.header || flow.contains(loop, bound->parent))
+    return std::nullopt;
+
+  const Inst* start = nullptr;
+  int64_t step = 0;
+  for (const auto [value, from] : llvm::zip(cursor->operands, cursor->blocks)) {
+    if (!flow.contains(loop, from)) {
+      if (std::exchange(start, value))
+        return std::nullopt;
+      continue;
+    }
+    const auto [base, offset] = splitConstant(value);
+    if (base != cursor || (step != 0 && offset != step))
+      return std::nullopt;
+    step = offset;
+  }
+  if (!start || !Range{-INT32_MAX, INT32_MAX}.contains(Range::exactly(step)) ||
+      (isUpwards ? step <= 0 : step >= 0))
+    return std::nullopt;
+
+  const Range starts = ranges.of(start);
+  const Range bounds = ranges.operand(test, isUpwards ? 1 : 0);
+  const Range span =
+      (isUpwards ? distance(start, starts, bound, bounds) : distance(bound, bounds, start, starts))
+          .value_or(Range{});
+  const Range trips{tripsOver(span.low, std::abs(step)), tripsOver(span.high, std::abs(step))};
+  return CountedLoop{cursor, step, trips, hasOneExit(loop, flow)};
+}
+
+} // namespace cujit::passes

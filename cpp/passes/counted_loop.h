@@ -1,0 +1,21 @@
+// Recognises loops that step a cursor by a constant up or down to a fixed bound, as `range` does.
+#pragma once
+
+#include "passes/range_analysis.h"
+
+namespace cujit::passes {
+
+struct CountedLoop {
+  /// The header's phi. The header ends in a branch that stays in the loop while its test holds.
+  const Inst* cursor;
+  int64_t step;
+  /// How often the test can hold.
+  Range trips;
+  /// The header's is the only way out.
+  bool hasOneExit;
+};
+
+std::optional<CountedLoop> countLoop(const Loop& loop, const ControlFlow& flow,
+                                     const Ranges& ranges);
+
+} // namespace cujit::passes
