@@ -118,6 +118,9 @@ class TolerantLoader(importlib.machinery.SourceFileLoader):
         super().exec_module(module)
         if module.__name__ == HELPERS:
             vars(module).update(HELPER_OVERRIDES)
+        elif module.__name__ == f"{PACKAGE}.support":
+            # It counts allocations on Numba's device heap, and cujit has none.
+            module.MemoryLeakMixin = type("MemoryLeakMixin", (), {})
 
 
 class Finder:

@@ -61,7 +61,9 @@ class Reporter:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, call):
         report = yield
-        if not report.passed and self.outcome[0] != "failed":
+        # A test that Numba itself is expected to fail counts as passed if its assertions hold.
+        is_unexpected_success = call.excinfo and str(call.excinfo.value) == "Unexpected success"
+        if not report.passed and self.outcome[0] != "failed" and not is_unexpected_success:
             self.outcome = (report.outcome, describe(call.excinfo.value) if call.excinfo else "")
         return report
 

@@ -27,9 +27,9 @@ TypeRef resultType(const Value& left, const Value& right) {
   return left.type->isUnsigned() ? right.type : left.type;
 }
 
-void checkDivisor(Context& context, const Value& divisor) {
+void checkDivisor(Context& context, const Value& dividend, const Value& divisor) {
   context.check(truth(context, divisor), ir::CheckKind::ZeroDivisor, PyExc_ZeroDivisionError,
-                {{"division by zero"}});
+                {{"division by zero (the dividend is ", ")"}, {dividend}});
 }
 
 Value partwise(Context& context, Op integerOp, Op floatOp, const Value& left, const Value& right) {
@@ -53,7 +53,9 @@ Value multiply(Context& context, const Value& left, const Value& right) {
 }
 
 Value divide(Context& context, const Value& left, const Value& right) {
-  checkDivisor(context, right);
+  // As in Numba, an approximate division never raises.
+  if (!context.settings.fastmath || left.type != types::float32)
+    checkDivisor(context, left, right);
   TypeRef type = left.is(Kind::Int) ? types::float64 : left.type;
   Inst* dividend = convert(context, left, type).part();
   return {type, context.floatOp(Op::FDiv, {dividend, convert(context, right, type).part()})};
@@ -121,7 +123,7 @@ Division divideFloats(Context& context, Inst* dividend, Inst* divisor) {
 }
 
 Value quotientAndRemainder(Context& context, const Value& left, const Value& right) {
-  checkDivisor(context, right);
+  checkDivisor(context, left, right);
   TypeRef type = resultType(left, right);
   auto* lower = type->isSigned ? divideSigned : divideUnsigned;
   if (type->isFloating())

@@ -73,6 +73,13 @@ void registerBits(Registry& registry) {
       const Scalar word = integerScalar(std::max(x.type->bits, 32U));
       return lower(context, x.type, context.resize(x.part(), word, false));
     });
+  registry.method(Kind::Int, "bit_count", "self", [](Context& context, Arguments x) {
+    return context.callBuiltin("cuda.popc", context.callBuiltin("builtins.abs", x));
+  });
+  registry.method(Kind::Int, "bit_length", "self", [](Context& context, Arguments x) {
+    const Value zeros = context.callBuiltin("cuda.clz", context.callBuiltin("builtins.abs", x));
+    return context.callBuiltin("operator.sub", {indexValue(context.i64(x[0].type->bits)), zeros});
+  });
   registry.function("cuda.selp", "test, a, b", select);
   for (const Kind kind : {Kind::Int, Kind::Float, Kind::BFloat, Kind::Datetime, Kind::Timedelta})
     registry.method(kind, "view", "self, dtype", reinterpret);

@@ -84,7 +84,7 @@ bool isInConstantBuffer(Context& context, const Inst* address) {
 Value requireIndex(Context& context, const Value& index) {
   Value integer = index.is(Kind::Bool) ? Value() : asInteger(context, index);
   if (!integer)
-    fail("an index must be an integer, not ", index.type);
+    fail(index.type, " is not a valid index: an index must be an integer");
   return integer;
 }
 
@@ -193,10 +193,13 @@ Inst* checkedPosition(Context& context, const Value& index, Inst* extent, size_t
   if (isSigned)
     if (Inst* isNegative = context.isNegative(given); !isNegative->isConst(0))
       position = context.select(isNegative, context.add(given, extent), given);
-  context.check(
-      context.ult(position, extent), ir::CheckKind::Bounds, PyExc_IndexError,
-      {{"index ", " is out of bounds for axis " + std::to_string(axis) + " with size ", ""},
-       {{types::integer(64, isSigned), given}, indexValue(extent)}});
+  const std::vector<std::string> pieces =
+      axis == axisOfTuple
+          ? std::vector<std::string>{"tuple index out of range: ", " for length ", ""}
+          : std::vector<std::string>{
+                "index ", concat(" is out of bounds for axis ", axis, " with size "), ""};
+  context.check(context.ult(position, extent), ir::CheckKind::Bounds, PyExc_IndexError,
+                {pieces, {{types::integer(64, isSigned), given}, indexValue(extent)}});
   return position;
 }
 
@@ -210,8 +213,8 @@ Place elementPlace(Context& context, const Value& container, const Value& index)
     fail("expected an array, not ", type);
   const Values indices = index.is(Kind::Tuple) ? index.members() : Values{index};
   if (indices.size() != type->ndim)
-    fail("an element of ", type, " takes ", type->ndim, type->ndim == 1 ? " index" : " indices",
-         ", not ", indices.size());
+    fail("Expected ", type->ndim, " indices, got ",
+         index.is(Kind::Tuple) ? concat(indices.size()) : "a scalar", ", for an element of ", type);
   const ArrayView view(container);
   ir::Insts positions;
   for (const auto [axis, item] : llvm::enumerate(indices))

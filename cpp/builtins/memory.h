@@ -40,6 +40,8 @@ Value loadFrom(Context& context, const Place& place);
 /// Converts the value to the place's type.
 void storeTo(Context& context, const Place& place, const Value& value);
 
+constexpr size_t axisOfTuple = SIZE_MAX;
+
 /// An integer index as an I64 position below `extent`: wrapped if negative, and checked.
 ir::Inst* checkedPosition(Context& context, const Value& index, ir::Inst* extent, size_t axis);
 

@@ -115,9 +115,23 @@ Value length(Context& context, Arguments arguments) {
   return indexValue(context.i64(static_cast<int64_t>(py::len(object))));
 }
 
+/// `np.dtype`, `np.finfo` and `np.iinfo`, which NumPy answers while compiling.
+Value describeDtype(Context& context, const char* function, const Value& dtype) {
+  TypeRef type = context.namedType(dtype);
+  const py::object spelling = type ? dtypeOf(type) : constantObject(dtype);
+  if (!spelling || spelling.is_none())
+    return {};
+  return context.constant(py::module_::import("numpy").attr(function)(spelling));
+}
+
 } // namespace
 
 void registerObjects(Registry& registry) {
+  for (const char* name : {"dtype", "finfo", "iinfo"})
+    registry.function(concat("numpy.", name), "dtype",
+                      [name](Context& context, Arguments arguments) {
+                        return describeDtype(context, name, arguments[0]);
+                      });
   registry.function("builtins.isinstance", "obj, class_or_tuple", isInstanceBuiltin);
   registry.function("builtins.type", "obj", typeOf);
   registry.function("builtins.getattr", "obj, name, *", getAttribute);

@@ -32,7 +32,7 @@ Value itemAtRunTime(Context& context, const Value& tuple, const Value& index) {
   Values items = tuple.members();
   for (Value& item : items)
     item = convert(context, item, type);
-  Inst* position = checkedPosition(context, index, context.i64(std::ssize(items)), 0);
+  Inst* position = checkedPosition(context, index, context.i64(std::ssize(items)), axisOfTuple);
   if (items.size() > mostSelectedItems && type->isNumber() && tuple.isConstant())
     return itemFromTable(context, items, position);
   Value result = items.back();

@@ -16,7 +16,11 @@ Inst* word(Context& context, const Value& value, const char* what) {
   return convert(context, integer, types::int32).part();
 }
 
-Inst* maskOf(Context& context, const Value& mask) { return word(context, mask, "a mask of lanes"); }
+Inst* maskOf(Context& context, const Value& mask) {
+  if (mask.is(Kind::Bool))
+    fail("Mask type must be an integer, not bool");
+  return word(context, mask, "Mask type");
+}
 
 /// The part's bits as an I32 or an I64.
 Inst* asBits(Context& context, Inst* part) {
@@ -66,6 +70,8 @@ Value match(Context& context, WarpOp mode, Arguments arguments) {
 Value vote(Context& context, WarpOp mode, Arguments arguments) {
   TypeRef type = mode == WarpOp::Ballot ? types::int32 : types::boolean;
   Inst* mask = maskOf(context, arguments[0]);
+  if (arguments[1].type->isFloating())
+    fail("Predicate must be an integer or boolean, not ", arguments[1].type);
   return {type, context.emit(Op::Warp, type->scalar(), {mask, truth(context, arguments[1])}, mode)};
 }
 

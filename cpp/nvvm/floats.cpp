@@ -48,7 +48,8 @@ Value* conversion(Builder& builder, const ir::Inst& inst, Value* value) {
                              inst.type, value);
   const bool isSigned = inst.is(Op::SIToF);
   const unsigned bits = std::max(bitWidth(from), 16U);
-  return instruction(builder, concat("cvt.rn", suffix(inst.type), isSigned ? ".s" : ".u", bits),
+  const unsigned read = from == Scalar::I8 && inst.type == Scalar::F16 ? 8 : bits;
+  return instruction(builder, concat("cvt.rn", suffix(inst.type), isSigned ? ".s" : ".u", read),
                      inst.type, builder.CreateIntCast(value, builder.getIntNTy(bits), isSigned));
 }
 
@@ -98,7 +99,7 @@ Value* narrowOperation(Builder& builder, const ir::Inst& inst, Values operands,
 } // namespace
 
 Value* lowerFloatOperation(Builder& builder, const ir::Inst& inst, Values operands,
-                           const ir::Options& options, Architecture architecture) {
+                           Architecture architecture) {
   if (operands.empty())
     return nullptr;
   const Scalar from = inst.operands[0]->type;
@@ -114,8 +115,7 @@ Value* lowerFloatOperation(Builder& builder, const ir::Inst& inst, Values operan
     return builder.CreateBinaryIntrinsic(inst.is(Op::FMin) ? llvm::Intrinsic::minnum
                                                            : llvm::Intrinsic::maxnum,
                                          operands[0], operands[1]);
-  // Under the root's fastmath, libNVVM's options have this effect everywhere.
-  if (!inst.has(ir::Approximate) || inst.type != Scalar::F32 || options.fastmath)
+  if (!inst.has(ir::Approximate) || inst.type != Scalar::F32)
     return nullptr;
   if (inst.is(Op::FDiv))
     return instruction(builder, "div.approx.ftz.f32", inst.type, operands);

@@ -82,10 +82,8 @@ llvm::GlobalVariable* sharedVariable(llvm::Module& into, const ir::Buffer& buffe
 
 } // namespace
 
-GpuTarget::GpuTarget(const ir::Module& module, const ir::Options& options,
-                     Architecture architecture)
-    : module(module), options(options), architecture(architecture),
-      printsTakeTurns(hasLongPrint(module)) {}
+GpuTarget::GpuTarget(const ir::Module& module, Architecture architecture)
+    : module(module), architecture(architecture), printsTakeTurns(hasLongPrint(module)) {}
 
 void GpuTarget::beginFunction(Builder&, const ir::Function& function, Values) {
   inKernel = function.convention == ir::Convention::Kernel;
@@ -122,7 +120,7 @@ Value* GpuTarget::lowerValue(Builder& builder, const ir::Inst& inst, Values oper
   case Op::GridSync:
   case Op::Fence:
   case Op::Sleep: return lowerSynchronization(builder, inst, operands);
-  default: return lowerFloatOperation(builder, inst, operands, options, architecture);
+  default: return lowerFloatOperation(builder, inst, operands, architecture);
   }
 }
 

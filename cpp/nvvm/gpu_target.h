@@ -7,7 +7,7 @@ namespace cujit::nvvm {
 
 class GpuTarget final : public codegen::Target {
 public:
-  GpuTarget(const ir::Module& module, const ir::Options& options, Architecture architecture);
+  GpuTarget(const ir::Module& module, Architecture architecture);
 
   void beginFunction(codegen::Builder& builder, const ir::Function& function,
                      codegen::Values context) override;
@@ -28,7 +28,6 @@ private:
   llvm::GlobalVariable* variableFor(llvm::Module& into, uint64_t position);
 
   const ir::Module& module;
-  const ir::Options& options;
   const Architecture architecture;
   const bool printsTakeTurns;
   bool inKernel = false;

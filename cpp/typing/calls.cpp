@@ -68,13 +68,20 @@ Value FunctionContext::callOverload(const Route& route, Arguments arguments, Key
   const py::module_ extending = py::module_::import("cujit.extending");
   py::object chosen = py::none();
   const py::tuple names = py::cast(keywords.vec());
+  const py::cpp_function literals([&] {
+    Values known = arguments.vec();
+    for (Value& argument : known)
+      argument = argument.type->isIntegral() ? asLiteral(argument) : argument;
+    return typeHandles(known);
+  });
   if (!route.method.empty()) {
-    chosen = extending.attr("_resolve_method")(route.method, typeHandles(arguments), names);
+    chosen =
+        extending.attr("_resolve_method")(route.method, typeHandles(arguments), names, literals);
   } else {
     const py::object function = route.function ? py::reinterpret_borrow<py::object>(route.function)
                                                : builtinObjectNamed(route.name);
     if (function)
-      chosen = extending.attr("_resolve_call")(function, typeHandles(arguments), names);
+      chosen = extending.attr("_resolve_call")(function, typeHandles(arguments), names, literals);
   }
   if (chosen.is_none())
     return {};

@@ -420,9 +420,14 @@ std::unique_ptr<ir::Function> typeFunction(ProgramTyper& typer, Instance& instan
     }
     if (walk.firstMistake)
       throw TypingError(*walk.firstMistake);
-    if (walk.hasWidened || (instance.wasReentered && !instance.result.type))
-      throw TypingError("cannot infer the types in " + function->qualifiedName +
-                            "(); a recursive function needs a path that returns without recursing",
+    if (walk.hasWidened)
+      throw TypingError(
+          concat(instance.wasReentered ? "Return type of recursive function" : "A variable's type",
+                 " does not converge in ", function->qualifiedName, "()"),
+          function->location);
+    if (instance.wasReentered && !instance.result.type)
+      throw TypingError("cannot type infer runaway recursion: " + function->qualifiedName +
+                            "() needs a path that returns without recursing",
                         function->location);
     if (!walk.isIncomplete)
       walk.finish();

@@ -15,7 +15,6 @@ _ALIASES = {
     "core.errors": "cujit.errors",
     "errors": "cujit.errors",
     "extending": "cujit.extending",
-    "np.numpy_support": "cujit.types",
     "types": "cujit.types",
     "typing.typeof": "cujit.types",
     "vectorizers": "cujit.cuda.ufuncs.builders",
@@ -28,6 +27,7 @@ _FACADES = {
     "misc": [],
     "misc.special": ["cujit.cuda"],
     "np": [],
+    "np.numpy_support": ["cujit.types", "cujit.cuda"],
     "typing": ["cujit.types"],
 }
 

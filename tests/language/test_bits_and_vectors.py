@@ -18,6 +18,18 @@ def test_bit_counts_use_the_operands_width(dtype):
     assert brev.tolist() == [int(f"{each:0{max(width, 32)}b}"[::-1], 2) for each in unsigned]
 
 
+def test_integer_methods_count_the_magnitude():
+    x = edges(np.int16)
+    methods = [lambda x: x.bit_count(), lambda x: x.bit_length()]
+    for method, actual in zip(methods, evaluate(methods, x)):
+        assert actual.tolist() == list(map(method, x.tolist()))
+
+
+def test_limits_of_a_type():
+    functions = [lambda x: np.finfo(type(x)).eps, lambda x: np.iinfo(np.dtype("i2")).min]
+    assert [each[0] for each in evaluate(functions, np.ones(1, np.float32))] == [2**-23, -(2**15)]
+
+
 def test_selp_fma_cbrt_and_view():
     x = np.array([1 + 2**-23, -27], np.float32)
     functions = [lambda x: cuda.selp(x > 0, x, float32(9)), lambda x: cuda.fma(x, x, -(x * x))]

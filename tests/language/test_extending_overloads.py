@@ -38,7 +38,7 @@ def test_the_most_specific_target_wins():
         pass
 
     for target, answer in {"cpu": 1, "generic": 2, "cuda": 3}.items():
-        overload(which, target=target)(lambda x, answer=answer: lambda x: answer)
+        overload(which, strict=False, target=target)(lambda x, answer=answer: lambda x: answer)
     assert value_of(which, 0) == 3
 
 
@@ -74,6 +74,36 @@ def test_an_overload_sees_strings_and_dtypes():
         return lambda name, dtype: size
 
     assert value_of(lambda x: make("abc", np.int16), 0) == 48
+
+
+@pytest.mark.parametrize(("prefer_literal", "expected"), [(True, 7), (False, 0)])
+def test_constant_integers_can_be_seen_as_literals(prefer_literal, expected):
+    def peek(n):
+        pass
+
+    @overload(peek, prefer_literal=prefer_literal)
+    def choose(n):
+        known = n.literal_value if isinstance(n, types.IntegerLiteral) else 0
+        return lambda n: known
+
+    assert value_of(lambda x: peek(3 + 4) + peek(x), 1) == expected
+
+
+@pytest.mark.parametrize(
+    ("implementation", "message"),
+    [
+        (lambda y, step=1: 0, "in argument names"),
+        (lambda x, stride=1: 0, "in keyword argument names"),
+        (lambda x, step=2: 0, "default values"),
+    ],
+)
+def test_a_strict_overload_and_its_implementation_agree(implementation, message):
+    def stub(x):
+        pass
+
+    overload(stub)(lambda x, step=1: implementation)
+    with pytest.raises(TypingError, match=message):
+        run(lambda x: stub(x), 1)
 
 
 def test_register_jitable_leaves_the_function_alone():

@@ -1,24 +1,17 @@
 """Compile a function to code that is used elsewhere. No GPU is needed."""
 
 import contextlib
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from cujit import _core, types
-from cujit.cuda.compiled import Capability, Compiled, runs_on_gpu
+from cujit.cuda.compiled import Capability, Compiled, architecture_of, runs_on_gpu
 from cujit.cuda.decorators import jit
-from cujit.errors import CudaSupportError, LinkerError
+from cujit.cuda.foreign.ptx_text import checked_symbol
+from cujit.errors import LinkerError
 
 _Function = Callable[..., Any]
 _Bounds = int | Sequence[int] | None
-
-
-def checked_symbol(name: str) -> str:
-    """Return the name if C and PTX both allow it."""
-    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z]\w*|_\w+", name, re.ASCII):
-        raise ValueError(f"{name!r} cannot name a function in PTX: use letters, digits and _")
-    return name
 
 
 def standalone(pyfunc: _Function, sig: Any, **options: Any) -> Compiled:
@@ -70,9 +63,10 @@ def _code(compiled: Compiled, output: str, cc: Capability | None, abi: str) -> s
     return code.decode()
 
 
-def _current_capability() -> Capability:
+def _current_capability() -> Capability | None:
+    """On the CPU target it is the default one, as for `inspect_asm`."""
     if not runs_on_gpu():
-        raise CudaSupportError("There is no current GPU: call compile or compile_ptx with cc=")
+        return None
     return divmod(_core.current_device().architecture, 10)
 
 
@@ -125,13 +119,11 @@ def compile_all(
     launch_bounds: _Bounds = None,
 ) -> tuple[list[Any], types.Type]:
     """As `compile`, but list the function's code first and then all that it has to be linked to."""
-    from cujit.cuda import linking
-
     compiled = _typed(
         pyfunc, sig, abi, abi_info, output, debug=debug, lineinfo=lineinfo, device=device,
         fastmath=fastmath, opt=opt, forceinline=forceinline, launch_bounds=launch_bounds,
     )  # fmt: skip
-    linked = linking.dependencies(compiled, cc, lto=output == "ltoir")
+    linked = compiled.links.codes(architecture_of(cc), output == "ltoir") if compiled.links else []
     return [_code(compiled, output, cc, abi), *linked], compiled.signature.return_type
 
 

@@ -51,6 +51,14 @@ class MemoryPointer:
     def _over(cls, context: Any, buffer: _core.Buffer) -> Self:
         return cls(context, buffer.address, buffer.size, buffer)
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, MemoryPointer):
+            return NotImplemented
+        return (self._address, self.size) == (other._address, other.size)
+
+    def __hash__(self) -> int:
+        return hash(self._address)
+
     def _as_buffer(self) -> _core.Buffer:
         return self._buffer or _core.current_device().borrow(self._address, self.size, self)
 

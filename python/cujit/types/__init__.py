@@ -4,6 +4,8 @@
 kernel, calling a scalar type converts a value to it.
 """
 
+import numpy as _np
+
 from cujit.types import names
 from cujit.types.classes import *  # noqa: F403
 from cujit.types.conversion import *  # noqa: F403
@@ -12,6 +14,7 @@ from cujit.types.names import *  # noqa: F403
 bool = names.bool
 string = unicode_type = names.string
 voidptr = names.voidptr
+numpy_version = tuple(map(int, _np.__version__.split(".")[:2]))
 
 signed_domain = frozenset({names.int8, names.int16, names.int32, names.int64})
 unsigned_domain = frozenset({names.uint8, names.uint16, names.uint32, names.uint64})

@@ -9,7 +9,8 @@ from cujit.types.classes import Signature, Type, from_handle
 
 # fmt: off
 __all__ = [
-    "as_dtype", "as_type", "from_dtype", "is_signature", "is_type", "normalize_signature", "typeof",
+    "as_dtype", "as_type", "from_dtype", "is_signature", "is_type", "normalize_signature",
+    "signature", "typeof",
 ]
 # fmt: on
 
@@ -81,6 +82,11 @@ def as_dtype(spelling: object) -> np.dtype[Any]:
 def typeof(value: object) -> Type:
     """Return the type that a value has as a kernel's argument."""
     return from_handle(_core.type_of(value))
+
+
+def signature(return_type: object, *args: object) -> Signature:
+    """Return the signature `return_type(*args)`."""
+    return Signature(as_type(return_type), map(as_type, args))
 
 
 def is_signature(value: object) -> bool:
