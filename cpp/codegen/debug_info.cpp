@@ -32,9 +32,10 @@ ModuleDebugInfo::ModuleDebugInfo(const ir::Module& module, const ir::Options& op
                                  const Target& target, llvm::Module& into)
     : options(options), builder(into) {
   into.addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
-  // As C++, because gdb lets the pretty printers define `a[i]` in no other language.
+  // As C++, because gdb lets the pretty printers define `a[i]` in no other language. It
+  // trusts the line table to say where a prologue ends only if the producer is named clang.
   builder.createCompileUnit(llvm::dwarf::DW_LANG_C_plus_plus,
-                            fileOf(module.root().location.function), "cujit",
+                            fileOf(module.root().location.function), "clang (cujit)",
                             /*isOptimized=*/!options.debug, "", 0, "",
                             options.debug ? llvm::DICompileUnit::FullDebug : target.lineTables());
 }

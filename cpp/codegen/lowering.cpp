@@ -2,6 +2,7 @@
 
 #include "codegen/arithmetic.h"
 #include "codegen/debug_info.h"
+#include "codegen/debug_steps.h"
 #include "codegen/emit.h"
 #include "codegen/failure_paths.h"
 #include "codegen/memory.h"
@@ -145,6 +146,8 @@ void FunctionLowering::run() {
   for (const ir::Block* block : source.blocks)
     lowerBlock(*block);
   completePhis();
+  if (debugInfo && parent.options.debug)
+    shapeForStepping(function);
 }
 
 void FunctionLowering::takeParameters() {

@@ -5,7 +5,9 @@ import importlib
 import sys
 
 COMMANDS = {
+    "export": ("cujit.commands.export", "write kernels as a C header, PTX or a cubin"),
     "run": ("cujit.commands.run", "run a program with numba.cuda resolving to cujit"),
+    "debug": ("cujit.commands.debug", "step through a program's kernels in cuda-gdb or gdb"),
     "info": ("cujit.commands.info", "show the device, the driver and the libraries found"),
     "cache": ("cujit.commands.cache", "show or clear the disk cache"),
 }

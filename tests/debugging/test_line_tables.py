@@ -1,0 +1,89 @@
+"""What `lineinfo` and `debug` put into compiled code."""
+
+import math
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from debugger_session import PROGRAMS, at
+
+from cujit import cuda
+from cujit.types import float32, int64
+
+SIGNATURE = (float32[:, ::1], float32[::1], int64)
+
+
+@cuda.jit(device=True)
+def weight(distance):
+    return math.exp(-distance * distance) if distance < 4 else 0.0
+
+
+def smooth(image, out, radius):
+    tile = cuda.shared.array(32, float32)
+    i = cuda.grid(1)
+    total = 0
+    for k in range(-radius, radius + 1):
+        total += weight(k) * image[i, k % image.shape[1]]
+    tile[cuda.threadIdx.x] = total
+    cuda.syncthreads()
+    if i < 0:
+        raise ValueError
+    out[i] = tile[31 - cuda.threadIdx.x]
+
+
+def ptx_of(function, **options):
+    return cuda.compile_ptx(function, SIGNATURE, cc=(9, 0), **({"debug": False} | options))[0]
+
+
+def instructions(ptx):
+    statements = (line.partition("//")[0].strip() for line in ptx.splitlines())
+    return [line for line in statements if line.endswith(";")]
+
+
+def test_lineinfo_changes_no_instruction():
+    plain, labelled = ptx_of(smooth), ptx_of(smooth, lineinfo=True)
+    assert ".loc\t" not in plain
+    assert len(instructions(plain)) > 100
+    assert instructions(labelled) == instructions(plain)
+
+
+def test_lineinfo_names_the_lines_of_inlined_functions_and_no_variables():
+    ptx = ptx_of(smooth, lineinfo=True)
+    assert re.search(rf'\.file\s+1 "{re.escape(__file__)}"', ptx)
+    lines = {int(line) for line in re.findall(r"\.loc\s+1 (\d+)", ptx)}
+    first = smooth.__code__.co_firstlineno
+    assert {weight.py_func.__code__.co_firstlineno + 2, first + 5, first + 7, first + 10} <= lines
+    assert ".debug_info" not in ptx
+
+
+@pytest.mark.parametrize("options", [{"opt": True}, {"opt": False}, {"lineinfo": True}])
+def test_debug_gives_the_same_bits_with_any_other_option(options):
+    image = np.random.default_rng(0).random((32, 5), np.float32)
+    expected, out = np.zeros((2, 32), np.float32)
+    cuda.jit(smooth, debug=False)[1, 32](image, expected, 2)
+    cuda.jit(smooth, debug=True, **options)[1, 32](image, out, 2)
+    assert expected.all()
+    assert out.tolist() == expected.tolist()
+    assert ".debug_info" in ptx_of(smooth, debug=True, **options)
+
+
+def test_only_debug_builds_keep_a_breakpoint_for_other_launchers():
+    def stop(image, out, radius):
+        breakpoint()
+
+    assert "brkpt;" in ptx_of(stop, debug=True)
+    assert "brkpt" not in ptx_of(stop)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
+def test_compute_sanitizer_names_the_line_of_a_stray_write():
+    program = PROGRAMS / "stray.py"
+    report = subprocess.run(
+        ["compute-sanitizer", sys.executable, program], capture_output=True, text=True
+    ).stdout
+    assert "Invalid __global__ write of size 8 bytes" in report
+    assert at(program, "The stray write") in report
