@@ -55,8 +55,8 @@ def _strides_like(ary: Any) -> tuple[int, ...]:
     given = ary.strides
     strides = [0] * len(given)
     step = ary.dtype.itemsize
-    is_broadcast = 0 in given
-    for axis in sorted(reversed(range(len(given))), key=lambda i: is_broadcast or abs(given[i])):
+    axes = range(len(given) - 1, -1, -1)
+    for axis in axes if 0 in given else sorted(axes, key=lambda i: abs(given[i])):
         strides[axis] = step
         step *= max(ary.shape[axis], 1)
     return tuple(strides)

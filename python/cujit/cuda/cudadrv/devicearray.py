@@ -237,6 +237,7 @@ class DeviceRecord(DeviceNDArrayBase):
     _is_record = True
 
     def __new__(cls, dtype: "DTypeLike", stream: StreamLike = 0, gpu_data: Any = None) -> Self:
+        """Allocate a record, or view the one in `gpu_data`."""
         return cls._create((), (), dtype, stream, gpu_data)
 
     def __repr__(self) -> str:
@@ -254,6 +255,7 @@ class DeviceNDArray(DeviceNDArrayBase):
         stream: StreamLike = 0,
         gpu_data: Any = None,
     ) -> Self:
+        """Allocate an array, or view the one in `gpu_data`."""
         return cls._create(shape, strides, dtype, stream, gpu_data)
 
     def __repr__(self) -> str:
