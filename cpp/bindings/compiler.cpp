@@ -32,8 +32,8 @@ Format formatNamed(std::string_view name) {
 
 passes::Request generalRequest(const Program& program, Target target, std::string_view abi) {
   return {.facts = {.layout = {static_cast<uint32_t>(program.captures.size())}},
-          .interface =
-              static_cast<passes::Interface>(positionOf("ABI", abi, {"launcher", "numba", "c"})),
+          .interface = static_cast<passes::Interface>(
+              positionOf("ABI", abi, {"launcher", "numba", "c", "plain"})),
           .isForHost = target == hostProcessor,
           .switches = currentSwitches()};
 }
@@ -52,10 +52,11 @@ auto withoutGil(Run run) {
 }
 
 py::bytes emitProgram(const Program& program, std::string_view what, Target target,
-                      std::string_view abi, const Name& name) {
+                      std::string_view abi, const Name& name, bool lineinfo) {
   const passes::Request request = generalRequest(program, target, abi);
   return withoutGil([&] {
-    const Source source(program);
+    Source source(program);
+    source.options.lineinfo |= lineinfo;
     const passes::Lowered lowered = passes::lower(source.module, source.options, request);
     if (name)
       lowered.module.root().symbol = *name;
@@ -124,6 +125,12 @@ void bindVariant(py::module_& module) {
       .def_property_readonly(
           "is_from_disk",
           [](const Variant& self) { return self.executable && self.executable->isFromDisk; })
+      .def_property_readonly("cpu_form",
+                             [](const Variant& self) {
+                               const cpu::Kernel* kernel =
+                                   self.executable ? self.executable->hostKernel.get() : nullptr;
+                               return kernel ? std::optional(kernel->form()) : std::nullopt;
+                             })
       .def("emit", emitVariant)
       .def("steps", dumpSteps)
       .def("stats",
@@ -182,7 +189,7 @@ void bindCompiler(py::module_& module) {
   bindSwitches(module);
   bindCache(module);
   module.def("emit", emitProgram, "program"_a, "what"_a, "architecture"_a, "abi"_a = "numba",
-             "name"_a = py::none());
+             "name"_a = py::none(), "lineinfo"_a = false);
   module.def("stats", programStatistics, "program"_a, "architecture"_a);
   module.def("wait_for_compiles", waitForBackground, py::call_guard<py::gil_scoped_release>());
   const py::object wait = module.attr("wait_for_compiles");

@@ -12,6 +12,8 @@ struct Code {
   BlocksEntry* blocks = nullptr;
   /// The dimension in which neighbouring threads touch neighbouring memory.
   unsigned axis = 0;
+  /// How many threads share a vector. Zero if they run one by one.
+  unsigned lanes = 0;
   /// An upper bound on the frames of all its functions together.
   size_t frameBytes = 0;
   std::shared_ptr<void> memory;

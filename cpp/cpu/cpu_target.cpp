@@ -260,10 +260,12 @@ Value* CpuTarget::synchronize(Builder& builder, const ir::Inst& inst, Values ope
   } else {
     // Threads that raised count as having arrived, so this never has to give up.
     traits.needsFibers = traits.isCooperative = true;
-    callRuntime(builder, symbols::gridSync, builder.getVoidTy(), {site})->setConvergent();
-    return builder.getFalse();
+    call = callRuntime(builder, symbols::gridSync, builder.getVoidTy(), {site});
   }
-  call->setConvergent();
+  // On the declaration, because LLVM takes the attribute off a call whose callee lacks it.
+  call->getCalledFunction()->setConvergent();
+  if (inst.is(Op::GridSync))
+    return builder.getFalse();
   return inst.type == Scalar::Bool ? builder.CreateIsNotNull(call) : call;
 }
 

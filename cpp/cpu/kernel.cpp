@@ -68,6 +68,7 @@ public:
   }
 
   void run(const LaunchShape& shape, const uint64_t* slots, bool (*interrupted)()) const override;
+  std::string form() const override;
   uint64_t staticSharedBytes() const override { return traits.staticSharedBytes; }
   uint64_t localBytes() const override { return traits.localBytes; }
 
@@ -106,6 +107,18 @@ const Code& TieredKernel::codeFor(const LaunchShape& shape, bool isHot) const {
     quick = load(*module, *hostMachine(Effort::Quick));
   }
   return *quick;
+}
+
+std::string TieredKernel::form() const {
+  const std::scoped_lock lock(compiling);
+  if (!optimized)
+    return "unoptimised";
+  if (!optimized->blocks)
+    return "fibers";
+  const std::string loops = traits.hasBarriers ? "loops between barriers" : "loops";
+  return optimized->lanes == 0
+             ? loops
+             : concat(loops, ", ", optimized->lanes, " lanes along ", "xyz"[optimized->axis]);
 }
 
 unsigned TieredKernel::workersFor(const LaunchShape& shape, double threads) const {

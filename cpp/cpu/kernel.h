@@ -21,6 +21,8 @@ public:
   virtual void run(const LaunchShape& shape, const uint64_t* slots,
                    bool (*interrupted)()) const = 0;
 
+  /// The form of its best code so far, in a few words.
+  virtual std::string form() const = 0;
   virtual uint64_t staticSharedBytes() const = 0;
   virtual uint64_t localBytes() const = 0;
 };

@@ -119,9 +119,10 @@ void unlockSharedAtomics(llvm::Function& function) {
   }
 }
 
-/// Returns the axis that the loops follow.
-unsigned loopOverThreads(llvm::Module& module, Optimizer& optimizer, const Traits& traits,
-                         const Dim3& block, unsigned vectorBits) {
+/// Returns the axis that the loops follow, and the number of lanes.
+std::pair<unsigned, unsigned> loopOverThreads(llvm::Module& module, Optimizer& optimizer,
+                                              const Traits& traits, const Dim3& block,
+                                              unsigned vectorBits) {
   llvm::Function& thread = *module.getFunction(symbols::threadEntry);
   optimizer.normalizeLoops(thread);
   const simd::Plan plan = simd::planGroups(thread, traits, block, vectorBits);
@@ -129,7 +130,7 @@ unsigned loopOverThreads(llvm::Module& module, Optimizer& optimizer, const Trait
     thread.deleteBody();
     verify(module);
   } else if (traits.hasBarriers) {
-    return 0;
+    return {};
   }
   // The fewer values there are, the fewer have to be kept across barriers.
   if (traits.hasBarriers)
@@ -139,7 +140,7 @@ unsigned loopOverThreads(llvm::Module& module, Optimizer& optimizer, const Trait
   optimizer.simplify();
   if (!plan.group)
     optimizer.finishScalarCode();
-  return plan.axis;
+  return {plan.axis, plan.group ? plan.width : 0};
 }
 
 } // namespace
@@ -149,9 +150,9 @@ Code compileOptimized(llvm::Module& module, const Traits& traits, const Dim3& bl
   llvm::StripDebugInfo(module);
   Optimizer optimizer(module, *machine);
   optimizer.simplify();
-  const unsigned axis =
+  const auto [axis, lanes] =
       traits.needsFibers || traits.isChecked
-          ? 0
+          ? std::pair(0U, 0U)
           : loopOverThreads(module, optimizer, traits, block, maskedVectorBits(*machine));
   for (llvm::Function& function : module) {
     if (function.isDeclaration())
@@ -159,10 +160,10 @@ Code compileOptimized(llvm::Module& module, const Traits& traits, const Dim3& bl
     unlockSharedAtomics(function);
     optimizer.allowInterruption(function);
   }
-  if (getenv("BE_DUMP"))
-    module.print(llvm::errs(), nullptr);
+
   Code code = load(module, *machine);
   code.axis = axis;
+  code.lanes = lanes;
   return code;
 }
 

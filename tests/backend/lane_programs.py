@@ -141,11 +141,14 @@ def resume(thread, count):
 
 
 def check(seed):
+    """Compare one program's results, and return the form that its code took on the CPU."""
     chooser = random.Random(seed)
     block = chooser.choice([(64, 1), (37, 1), (16, 5), (3, 21), (8, 8), (1, 40), (5, 1)])
     data, n = [chooser.randrange(50) for _ in range(128)], chooser.randrange(20)
     text = source(seed)
     expected = interpret(text, 3, block, data, n)
     out = np.zeros(len(expected), np.int64)
-    kernel(text)[3, block](np.array(data), n, out)
+    compiled = kernel(text)
+    compiled[3, block](np.array(data), n, out)
     assert out.tolist() == expected, f"seed {seed}, block {block}:\n{text}"
+    return compiled.variants[0].cpu_form

@@ -1,6 +1,7 @@
 """Hot kernels run their threads in the lanes of vectors, which must change no result."""
 
 import math
+from pathlib import Path
 
 import lane_programs
 import numpy as np
@@ -17,6 +18,39 @@ def always_optimize(monkeypatch):
 @pytest.mark.parametrize("seed", range(16))
 def test_random_control_flow(seed):
     lane_programs.check(seed)
+
+
+@pytest.mark.cpu
+@pytest.mark.no_debug
+@pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs masked vectors")
+def test_lanes_follow_the_dimension_that_is_contiguous():
+    def by_rows(a):
+        j, i = cuda.grid(2)
+        a[i, j] = a[i, j] * 2 + 1
+
+    def by_columns(a):
+        i, j = cuda.grid(2)
+        a[i, j] = a[i, j] * 2 + 1
+
+    def tree_sum(a):
+        step = cuda.blockDim.x // 2
+        while step:
+            if cuda.threadIdx.x < step:
+                a[cuda.threadIdx.y, cuda.threadIdx.x] += a[
+                    cuda.threadIdx.y, cuda.threadIdx.x + step
+                ]
+            cuda.syncthreads()
+            step //= 2
+
+    forms = []
+    for kernel in map(cuda.jit, (by_rows, by_columns, tree_sum)):
+        kernel[1, (8, 8)](np.zeros((8, 8), np.float32))
+        forms.append(kernel.variants[0].cpu_form)
+    assert forms == [
+        "loops, 8 lanes along x",
+        "loops, 8 lanes along y",
+        "loops between barriers, 8 lanes along x",
+    ]
 
 
 def test_code_made_for_one_block_shape_runs_any_other():
@@ -64,6 +98,33 @@ def test_a_bad_index_ends_only_its_own_thread():
         cuda.synchronize()
     assert "5, 0, 0" in str(caught.value) + "".join(getattr(caught.value, "__notes__", []))
     assert out.copy_to_host().tolist() == [3] * 37 + [2] + [3] * 26
+
+
+@pytest.mark.parametrize("channels", [2, 3, 4])
+def test_one_channel_of_each_pixel(channels):
+    @cuda.jit
+    def swap_in(source, image):
+        i = cuda.grid(1)
+        if i < image.shape[0] and i % 7:
+            image[i, 1] = source[i, -1]
+
+    source = np.arange(50 * channels, dtype=np.uint8).reshape(50, channels)
+    image, expected = np.ones_like(source), np.ones_like(source)
+    swap_in[2, 32](source, image)
+    expected[:, 1] = np.where(np.arange(50) % 7, source[:, -1], 1)
+    np.testing.assert_array_equal(image, expected)
+
+
+@pytest.mark.parametrize("width", [1, 5, 16, 50, -7])
+def test_a_flat_index_taken_apart(width):
+    @cuda.jit
+    def split(widths, out):
+        i = cuda.grid(1)
+        out[0, i], out[1, i] = divmod(i - 40, widths[0])
+
+    out = np.zeros((2, 192), np.int64)
+    split[3, 64](np.array([width]), out)
+    np.testing.assert_array_equal(out, divmod(np.arange(192) - 40, width))
 
 
 def test_division_by_the_zero_of_an_inactive_lane():
@@ -141,6 +202,7 @@ def test_threads_at_different_barriers_still_wait_for_each_other():
 
 
 @pytest.mark.cpu
+@pytest.mark.no_debug
 def test_code_improves_in_the_middle_of_a_launch(monkeypatch):
     monkeypatch.delenv("CUJIT_CPU_OPTIMIZE")
 
@@ -154,6 +216,7 @@ def test_code_improves_in_the_middle_of_a_launch(monkeypatch):
 
     out = np.zeros((128, 128), np.int64)
     churn[(8, 8), (16, 16)](out)
+    assert churn.variants[0].cpu_form.startswith("loops")
     expected = np.indices(out.shape).sum(axis=0)
     for _ in range(2000):
         expected = (expected * 5 + 1) & 0xFFFF

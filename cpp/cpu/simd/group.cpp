@@ -109,7 +109,7 @@ void GroupBuilder::emitBarrier(llvm::CallInst& barrier, Value* mask) {
   llvm::SmallVector<Value*, 4> unread;
   for (const Value* argument : barrier.args())
     unread.push_back(llvm::Constant::getNullValue(argument->getType()));
-  builder.CreateCall(barrier.getCalledFunction(), unread)->setConvergent();
+  builder.CreateCall(barrier.getCalledFunction(), unread);
   if (barrier.use_empty())
     return;
   const auto is = [&](ir::BarrierOp op) {

@@ -23,6 +23,7 @@ constexpr uint64_t maxLocalBytes = 4096;
 constexpr double callCost = 30;
 constexpr double gatherCostPerLane = 4;
 constexpr double roundsPerLoop = 8;
+constexpr double raggedLoopWaste = 1.5;
 
 bool canWiden(const Instruction& inst) {
   if (inst.getType()->isVectorTy() || llvm::isa<llvm::SwitchInst, llvm::InsertValueInst>(inst))
@@ -60,6 +61,11 @@ double scalarCost(const Instruction& inst) {
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&inst);
   if (inst.isAtomic() || (call && call->getIntrinsicID() == llvm::Intrinsic::not_intrinsic))
     return callCost;
+  // These mostly disappear into other instructions.
+  if (llvm::isa<llvm::PHINode, llvm::GetElementPtrInst, llvm::SExtInst, llvm::ZExtInst,
+                llvm::TruncInst, llvm::FreezeInst>(inst) ||
+      inst.isTerminator())
+    return 0.25;
   return inst.isIntDivRem() && !llvm::isa<llvm::Constant>(inst.getOperand(1)) ? callCost / 2 : 1;
 }
 
@@ -79,17 +85,8 @@ public:
 
   double groupCost(unsigned vectorBits) const {
     return weigh([&](const Instruction& inst) {
-      const unsigned bits =
-          inst.getType()->isPointerTy() ? 64 : inst.getType()->getScalarSizeInBits();
-      switch (formOf(inst, variation)) {
-      case Form::Once:
-      case Form::Summed: return scalarCost(inst);
-      case Form::Scattered: return gatherCostPerLane * width;
-      case Form::PerLane: return (scalarCost(inst) + 3) * width;
-      default:
-        return scalarCost(inst) > 1 ? scalarCost(inst) * width
-                                    : std::max(1.0, 1.0 * bits * width / vectorBits) * 1.5;
-      }
+      const llvm::Loop* loop = schedule.loops.getLoopFor(inst.getParent());
+      return wideCost(inst, vectorBits) * (loop && variation.isRagged(*loop) ? raggedLoopWaste : 1);
     });
   }
 
@@ -104,6 +101,22 @@ private:
   static llvm::Function* clone(llvm::Function& original) {
     llvm::ValueToValueMapTy copies;
     return llvm::CloneFunction(&original, copies);
+  }
+
+  double wideCost(const Instruction& inst, unsigned vectorBits) const {
+    const double own = scalarCost(inst);
+    const unsigned bits =
+        inst.getType()->isPointerTy() ? 64 : inst.getType()->getScalarSizeInBits();
+    switch (formOf(inst, variation)) {
+    case Form::Once:
+    case Form::Summed: return own;
+    case Form::Scattered: return gatherCostPerLane * width;
+    case Form::PerLane: return (own + 3) * width;
+    default:
+      if (own > 1)
+        return own * (variation.isRowSplit(inst) ? 2 : width);
+      return std::max(1.0, 1.0 * bits * width / vectorBits) * 1.5;
+    }
   }
 
   double weigh(llvm::function_ref<double(const Instruction&)> cost) const {

@@ -250,6 +250,18 @@ std::optional<int64_t> Variation::guessStride(const Instruction& inst) const {
   }
 }
 
+bool Variation::isRowSplit(const Instruction& inst) const {
+  return inst.isIntDivRem() && varies(&inst) && inst.getType()->getIntegerBitWidth() >= 32 &&
+         !varies(inst.getOperand(1)) && strideOf(inst.getOperand(0)).value_or(-1) >= 0 &&
+         strideOf(&inst);
+}
+
+bool Variation::isRagged(const llvm::Loop& loop) const {
+  llvm::SmallVector<BasicBlock*> exits;
+  loop.getUniqueExitBlocks(exits);
+  return llvm::any_of(exits, [&](const BasicBlock* exit) { return joins.contains(exit); });
+}
+
 bool Variation::isLinear(const Instruction& inst) const {
   const auto isFixed = [&](const Value* operand) { return strideOf(operand) == 0; };
   if (!llvm::all_of(inst.operand_values(), [&](const Value* operand) { return strideOf(operand); }))

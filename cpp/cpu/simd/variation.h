@@ -32,6 +32,18 @@ public:
   /// also needs its operand not to wrap.
   bool isLinear(const llvm::Instruction& inst) const;
 
+  /// A division or remainder that takes a flat index apart. One scalar division serves a group
+  /// that lies within one row.
+  bool isRowSplit(const llvm::Instruction& inst) const;
+
+  /// Whether the next groups will soon make the same access a little further on.
+  bool isStreamed(const llvm::Instruction& access) const {
+    return !schedule.loops.getLoopFor(access.getParent());
+  }
+
+  /// Whether lanes may leave the loop in different rounds.
+  bool isRagged(const llvm::Loop& loop) const;
+
 private:
   void markVarying(const llvm::Value* value);
   void findJoins(const llvm::BasicBlock* branching);

@@ -13,6 +13,9 @@ namespace {
 using llvm::Instruction;
 using llvm::Value;
 
+/// Covers complex numbers, the channels of a pixel and the coordinates of a point.
+constexpr int64_t maxSpacing = 4;
+
 uint64_t accessSize(const Instruction& access) {
   return access.getModule()->getDataLayout().getTypeAllocSize(
       llvm::getLoadStoreType(const_cast<Instruction*>(&access)));
@@ -23,6 +26,15 @@ llvm::Align itemAlignment(Instruction& access) {
   return llvm::commonAlignment(llvm::getLoadStoreAlignment(&access), accessSize(access));
 }
 
+/// Masks keep a load waiting, so the processor cannot run far enough ahead by itself.
+void prefetchAhead(llvm::IRBuilderBase& builder, Value* address, bool isForWriting) {
+  constexpr uint64_t distance = 2048;
+  builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {address->getType()},
+                          {builder.CreateConstGEP1_64(builder.getInt8Ty(), address, distance),
+                           builder.getInt32(isForWriting ? 1 : 0), builder.getInt32(3),
+                           builder.getInt32(1)});
+}
+
 Form accessForm(const Instruction& access, const Variation& variation) {
   const bool isLoad = llvm::isa<llvm::LoadInst>(access);
   const llvm::Type* type = isLoad ? access.getType() : access.getOperand(0)->getType();
@@ -31,8 +43,9 @@ Form accessForm(const Instruction& access, const Variation& variation) {
     return Form::PerLane;
   const std::optional<int64_t> stride =
       variation.strideOf(llvm::getLoadStorePointerOperand(&access));
-  if (stride == static_cast<int64_t>(accessSize(access)))
-    return Form::Contiguous;
+  const auto size = static_cast<int64_t>(accessSize(access));
+  if (stride > 0 && *stride % size == 0 && *stride / size <= maxSpacing)
+    return Form::Spaced;
   return isLoad && stride == 0 ? Form::Broadcast : Form::Scattered;
 }
 
@@ -174,11 +187,15 @@ void Widener::widen(Instruction& inst, Value* mask) {
     defineConsecutive(&inst, builder.getInt64(0));
     return;
   }
+  if (variation.isRowSplit(inst)) {
+    splitIntoRows(llvm::cast<llvm::BinaryOperator>(inst), mask);
+    return;
+  }
   Value* result = nullptr;
   switch (const Form form = formOf(inst, variation)) {
   case Form::Once: result = copy(inst, [&](Value* operand) { return (*this)[operand]; }); break;
   case Form::Vector: result = vectorOperation(inst, mask); break;
-  case Form::Contiguous:
+  case Form::Spaced:
   case Form::Broadcast: result = regularAccess(inst, form, mask); break;
   case Form::Scattered: result = scatteredAccess(inst, mask); break;
   case Form::Summed: summedAtomic(llvm::cast<llvm::AtomicRMWInst>(inst), mask); return;
@@ -191,6 +208,54 @@ void Widener::widen(Instruction& inst, Value* mask) {
   } else {
     define(&inst, result, mask);
   }
+}
+
+void Widener::splitIntoRows(llvm::BinaryOperator& division, Value* mask) {
+  const auto [dividend, dividendHolds] = progressionOf(division.getOperand(0));
+  Value* divisor = (*this)[division.getOperand(1)];
+  llvm::Type* type = division.getType();
+  const int64_t stride = *variation.strideOf(division.getOperand(0));
+  Value* span = llvm::ConstantInt::getSigned(type, stride * (width - 1));
+  // With both signs clear, signed and unsigned division agree and nothing wraps.
+  Value* start = builder.CreateFreeze(dividend);
+  Value* column = builder.CreateURem(start, divisor);
+  Value* signs = builder.CreateOr({start, builder.CreateAdd(start, span), divisor});
+  Value* fits = builder.CreateAnd(builder.CreateIsNotNeg(signs),
+                                  builder.CreateICmpULT(builder.CreateAdd(column, span), divisor));
+  const bool isRemainder =
+      division.getOpcode() == Instruction::URem || division.getOpcode() == Instruction::SRem;
+  const Progression progression{isRemainder ? column : builder.CreateUDiv(start, divisor),
+                                builder.CreateLogicalAnd(dividendHolds, fits)};
+  values[&division] = choose(
+      progression.holds,
+      [&] {
+        return builder.CreateAdd(builder.CreateVectorSplat(width, progression.first),
+                                 steps(type, isRemainder ? stride : 0));
+      },
+      [&] { return vectorOperation(division, mask); });
+  progressions[&division] = progression;
+}
+
+Value* Widener::choose(Value* usually, llvm::function_ref<Value*()> ifSo,
+                       llvm::function_ref<Value*()> otherwise) const {
+  llvm::BasicBlock* done = codegen::newBlock(builder);
+  llvm::BasicBlock* rare = codegen::newBlock(builder);
+  llvm::BasicBlock* usual = codegen::newBlock(builder);
+  builder.CreateCondBr(usually, usual, rare, codegen::rarely(builder.getContext()))
+      ->swapProfMetadata();
+  builder.SetInsertPoint(usual);
+  Value* quick = ifSo();
+  builder.CreateBr(done);
+  builder.SetInsertPoint(rare);
+  Value* slow = otherwise();
+  builder.CreateBr(done);
+  builder.SetInsertPoint(done);
+  if (quick->getType()->isVoidTy())
+    return quick;
+  llvm::PHINode* result = builder.CreatePHI(quick->getType(), 2);
+  result->addIncoming(quick, usual);
+  result->addIncoming(slow, rare);
+  return result;
 }
 
 Value* Widener::vectorOperation(Instruction& inst, Value* mask) const {
@@ -231,37 +296,40 @@ Value* Widener::scatteredAccess(Instruction& access, Value* mask) const {
                                      mask);
 }
 
+Value* Widener::spacedAccess(Instruction& access, Value* first, Value* mask) const {
+  const auto stride =
+      static_cast<uint64_t>(*variation.strideOf(llvm::getLoadStorePointerOperand(&access)));
+  const auto spacing = static_cast<unsigned>(stride / accessSize(access));
+  const unsigned length = std::bit_ceil(spacing) * width;
+  // The items between the lanes' own are masked off: they may be another thread's, or not exist.
+  llvm::SmallVector<int, 64> places(length, static_cast<int>(width));
+  for (unsigned lane = 0; lane < width; ++lane)
+    places[size_t{lane} * spacing] = static_cast<int>(lane);
+  const auto spread = [&](Value* lanes) {
+    return builder.CreateShuffleVector(lanes, llvm::Constant::getNullValue(lanes->getType()),
+                                       places);
+  };
+  if (llvm::isa<llvm::StoreInst>(access))
+    return builder.CreateMaskedStore(spread(vector(access.getOperand(0))), first,
+                                     itemAlignment(access), spread(mask));
+  Value* items = builder.CreateMaskedLoad(llvm::FixedVectorType::get(access.getType(), length),
+                                          first, itemAlignment(access), spread(mask));
+  return builder.CreateShuffleVector(items, llvm::createStrideMask(0, spacing, width));
+}
+
 Value* Widener::regularAccess(Instruction& access, Form form, Value* mask) const {
-  const auto [first, holds] = progressionOf(llvm::getLoadStorePointerOperand(&access));
-  llvm::BasicBlock* done = codegen::newBlock(builder);
-  llvm::BasicBlock* irregular = codegen::newBlock(builder);
-  llvm::BasicBlock* regular = codegen::newBlock(builder);
-  builder.CreateCondBr(holds, regular, irregular, codegen::rarely(builder.getContext()))
-      ->swapProfMetadata();
-
-  builder.SetInsertPoint(regular);
+  const Progression address = progressionOf(llvm::getLoadStorePointerOperand(&access));
   const llvm::Align alignment = itemAlignment(access);
-  Value* quick = nullptr;
-  if (form == Form::Broadcast)
-    quick = builder.CreateVectorSplat(
-        width, builder.CreateAlignedLoad(access.getType(), first, alignment));
-  else if (llvm::isa<llvm::LoadInst>(access))
-    quick = builder.CreateMaskedLoad(wideType(access.getType()), first, alignment, mask);
-  else
-    builder.CreateMaskedStore(vector(access.getOperand(0)), first, alignment, mask);
-  builder.CreateBr(done);
-
-  builder.SetInsertPoint(irregular);
-  Value* slow = scatteredAccess(access, mask);
-  builder.CreateBr(done);
-
-  builder.SetInsertPoint(done);
-  if (!quick)
-    return nullptr;
-  llvm::PHINode* result = builder.CreatePHI(quick->getType(), 2);
-  result->addIncoming(quick, regular);
-  result->addIncoming(slow, irregular);
-  return result;
+  const bool isStore = llvm::isa<llvm::StoreInst>(access);
+  const auto regular = [&]() -> Value* {
+    if (form == Form::Broadcast)
+      return builder.CreateVectorSplat(
+          width, builder.CreateAlignedLoad(access.getType(), address.first, alignment));
+    if (variation.isStreamed(access))
+      prefetchAhead(builder, address.first, isStore);
+    return spacedAccess(access, address.first, mask);
+  };
+  return choose(address.holds, regular, [&] { return scatteredAccess(access, mask); });
 }
 
 void Widener::summedAtomic(llvm::AtomicRMWInst& atomic, Value* mask) const {

@@ -9,13 +9,13 @@ namespace cujit::cpu::simd {
 
 /// How an instruction is carried out for a group.
 enum class Form : uint8_t {
-  Once,       ///< it is the same for all lanes
-  Vector,     ///< one vector operation
-  Contiguous, ///< a vector load or store if the addresses prove to be consecutive
-  Broadcast,  ///< one load if the addresses prove to be equal
-  Scattered,  ///< a gather or a scatter
-  Summed,     ///< an atomic addition of the lanes' sum
-  PerLane,    ///< a loop over the active lanes
+  Once,      ///< it is the same for all lanes
+  Vector,    ///< one vector operation
+  Spaced,    ///< a vector load or store if the addresses prove to be evenly and closely spaced
+  Broadcast, ///< one load if the addresses prove to be equal
+  Scattered, ///< a gather or a scatter
+  Summed,    ///< an atomic addition of the lanes' sum
+  PerLane,   ///< a loop over the active lanes
 };
 
 Form formOf(const llvm::Instruction& inst, const Variation& variation);
@@ -54,8 +54,12 @@ private:
   Progression derive(llvm::Instruction& inst) const;
   llvm::Instruction* copy(const llvm::Instruction& inst,
                           llvm::function_ref<llvm::Value*(llvm::Value*)> operand) const;
+  void splitIntoRows(llvm::BinaryOperator& division, llvm::Value* mask);
+  llvm::Value* choose(llvm::Value* usually, llvm::function_ref<llvm::Value*()> ifSo,
+                      llvm::function_ref<llvm::Value*()> otherwise) const;
   llvm::Value* vectorOperation(llvm::Instruction& inst, llvm::Value* mask) const;
   llvm::Value* scatteredAccess(llvm::Instruction& access, llvm::Value* mask) const;
+  llvm::Value* spacedAccess(llvm::Instruction& access, llvm::Value* first, llvm::Value* mask) const;
   llvm::Value* regularAccess(llvm::Instruction& access, Form form, llvm::Value* mask) const;
   void summedAtomic(llvm::AtomicRMWInst& atomic, llvm::Value* mask) const;
   llvm::Value* perLane(llvm::Instruction& inst, llvm::Value* mask) const;

@@ -36,6 +36,11 @@ class Variant:
         """Whether it came from the disk cache."""
         return self._handle.is_from_disk
 
+    @property
+    def cpu_form(self) -> str | None:
+        """How its code runs on the CPU so far, such as "loops, 16 lanes along x"."""
+        return self._handle.cpu_form
+
     def ptx(self, cc: Capability | None = None) -> str:
         """Return its PTX. For a variant that ran on the CPU, that is what a GPU would get."""
         return self._handle.emit("ptx", self._target(cc) or architecture_of(None)).decode()
