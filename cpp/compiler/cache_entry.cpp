@@ -95,6 +95,8 @@ void writeLocation(Writer& out, const Location& location) {
   if (location)
     out(location.function->file, location.function->name);
   out(location.line, location.column);
+  if (location && location.function->inlinedAt)
+    writeLocation(out, location.function->inlinedAt);
 }
 
 void writeDebugInformation(Writer& out, const ir::Function& function) {
@@ -109,8 +111,9 @@ void writeDebugInformation(Writer& out, const ir::Function& function) {
 void writeSource(Writer& out, const Source& source) {
   // Naming each member makes a new option an error here until it is part of the key.
   const auto& [optimize, debug, lineinfo, fastmath, checkBounds, checkAll, maxRegisters,
-               launchBounds, sourcePaths] = source.options;
-  out(optimize, debug, lineinfo, fastmath, checkBounds, checkAll, maxRegisters, launchBounds);
+               launchBounds, sourcePaths, effort] = source.options;
+  out(optimize, debug, lineinfo, fastmath, checkBounds, checkAll, maxRegisters, launchBounds,
+      effort);
   for (const auto& [file, path] : sourcePaths)
     out(file, path);
   out(ir::print(source.module), source.layout.captureCount, source.linkInputs.size(),

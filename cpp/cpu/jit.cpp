@@ -102,10 +102,10 @@ size_t boundFrames(const llvm::Module& module) {
 
 } // namespace
 
-std::unique_ptr<llvm::TargetMachine> hostMachine(Effort effort) {
+std::unique_ptr<llvm::TargetMachine> hostMachine(Tier tier) {
   orc::JITTargetMachineBuilder builder = host();
-  builder.setCodeGenOptLevel(effort == Effort::Quick ? llvm::CodeGenOptLevel::None
-                                                     : llvm::CodeGenOptLevel::Default);
+  builder.setCodeGenOptLevel(tier == Tier::Quick ? llvm::CodeGenOptLevel::None
+                                                 : llvm::CodeGenOptLevel::Default);
   return require(builder.createTargetMachine());
 }
 

@@ -10,10 +10,10 @@ class TargetMachine;
 
 namespace cujit::cpu {
 
-enum class Effort : uint8_t { Quick, Full };
+enum class Tier : uint8_t { Quick, Optimized };
 
 /// For this processor. One machine serves one thread at a time.
-std::unique_ptr<llvm::TargetMachine> hostMachine(Effort effort);
+std::unique_ptr<llvm::TargetMachine> hostMachine(Tier tier);
 
 /// Sets the module's triple and data layout.
 void targetHost(llvm::Module& module);

@@ -104,7 +104,7 @@ const Code& TieredKernel::codeFor(const LaunchShape& shape, bool isHot) const {
       if (!function.isDeclaration())
         insertTicks(function, [](const llvm::BasicBlock&) { return false; });
     }
-    quick = load(*module, *hostMachine(Effort::Quick));
+    quick = load(*module, *hostMachine(Tier::Quick));
   }
   return *quick;
 }

@@ -146,7 +146,7 @@ std::pair<unsigned, unsigned> loopOverThreads(llvm::Module& module, Optimizer& o
 } // namespace
 
 Code compileOptimized(llvm::Module& module, const Traits& traits, const Dim3& block) {
-  const auto machine = hostMachine(Effort::Full);
+  const auto machine = hostMachine(Tier::Optimized);
   llvm::StripDebugInfo(module);
   Optimizer optimizer(module, *machine);
   optimizer.simplify();

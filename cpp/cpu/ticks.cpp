@@ -44,6 +44,10 @@ void insertTicks(llvm::Function& function, IsShortLoop isShort) {
         ->addFnAttr(llvm::Attribute::Cold);
     builder.CreateStore(builder.getInt32(roundsPerTick), counter);
   }
+  // The copies for a phi have no line, and would make a debugger's `next` stop twice.
+  if (const llvm::DISubprogram* described = function.getSubprogram();
+      described && !described->isOptimized())
+    return;
   llvm::DominatorTree dominators(function);
   llvm::PromoteMemToReg(counter, dominators);
 }

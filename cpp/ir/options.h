@@ -1,10 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
 
 namespace cujit::ir {
+
+/// How hard NVIDIA's compilers work. It changes no result.
+enum class Effort : uint8_t {
+  Full,
+  Quick,   ///< libNVVM does not optimise, but the assembler still does
+  Minimal, ///< neither does
+};
 
 /// The options of the root function that shape generated code.
 struct Options {
@@ -21,6 +29,7 @@ struct Options {
   std::vector<unsigned> launchBounds;
   /// For `debug` and `lineinfo`: where tools can read each file that Python's code objects name.
   std::map<std::string, std::string> sourcePaths;
+  Effort effort = Effort::Full;
 };
 
 } // namespace cujit::ir

@@ -115,14 +115,14 @@ private:
 
 std::vector<std::string> flagsFor(const ir::Options& options, Architecture architecture,
                                   Output output) {
-  std::vector<std::string> flags{concat("-arch=compute_", architecture)};
+  std::vector<std::string> flags{concat("-arch=compute_", nameOf(architecture))};
   // Otherwise the typer has decided what fuses, so that every variant gives the same bits.
   if (options.fastmath)
     flags.insert(flags.end(), {"-fma=1", "-ftz=1", "-prec-div=0", "-prec-sqrt=0"});
   else
     flags.emplace_back("-fma=0");
   // libNVVM cannot keep full debug information through its optimiser.
-  if (!options.optimize || options.debug)
+  if (!options.optimize || options.debug || options.effort != ir::Effort::Full)
     flags.emplace_back("-opt=0");
   if (options.debug)
     flags.emplace_back("-g");

@@ -27,6 +27,8 @@ struct JitLink {
   int (*complete)(Handle) = nullptr;
   int (*cubinSize)(Handle, size_t*) = nullptr;
   int (*cubin)(Handle, char*) = nullptr;
+  int (*ptxSize)(Handle, size_t*) = nullptr;
+  int (*ptx)(Handle, char*) = nullptr;
   int (*errorLogSize)(Handle, size_t*) = nullptr;
   int (*errorLog)(Handle, char*) = nullptr;
   int (*infoLogSize)(Handle, size_t*) = nullptr;
@@ -34,6 +36,13 @@ struct JitLink {
   std::string path;
   Version version{12, 0};
 };
+
+/// Each link takes and frees about 4 MiB. glibc would hand that back to the system and fault it in
+/// again, which is a quarter of a small link's time, unless a larger block has been freed before.
+void keepHeapBetweenLinks() {
+  void* volatile block = std::malloc(size_t{16} << 20U); // NOLINT(*-no-malloc)
+  std::free(block);                                      // NOLINT(*-no-malloc)
+}
 
 JitLink::JitLink() : path(findToolchain().linker) {
   if (path.empty())
@@ -54,10 +63,13 @@ JitLink::JitLink() : path(findToolchain().linker) {
   bind(complete, "Complete");
   bind(cubinSize, "GetLinkedCubinSize");
   bind(cubin, "GetLinkedCubin");
+  bind(ptxSize, "GetLinkedPtxSize");
+  bind(ptx, "GetLinkedPtx");
   bind(errorLogSize, "GetErrorLogSize");
   bind(errorLog, "GetErrorLog");
   bind(infoLogSize, "GetInfoLogSize");
   bind(infoLog, "GetInfoLog");
+  keepHeapBetweenLinks();
 }
 
 const JitLink& jitLink() {
@@ -131,6 +143,11 @@ public:
     return linked;
   }
 
+  std::string finishAsPtx() {
+    check(api.complete(handle));
+    return log(api.ptxSize, api.ptx) + "\n";
+  }
+
 private:
   using GetSize = int(Handle, size_t*);
   using Get = int(Handle, char*);
@@ -170,7 +187,7 @@ private:
 
 std::vector<std::string> flagsFor(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options,
                                   Architecture architecture, bool wantLog) {
-  std::vector<std::string> flags{concat("-arch=sm_", architecture)};
+  std::vector<std::string> flags{concat("-arch=sm_", nameOf(architecture))};
   const auto addIf = [&](bool condition, std::string flag) {
     if (condition)
       flags.push_back(std::move(flag));
@@ -180,6 +197,7 @@ std::vector<std::string> flagsFor(llvm::ArrayRef<LinkInput> inputs, const ir::Op
   // cujit has its own cache, and nvJitLink's would load the driver and write files as well.
   addIf(jitLink().version >= Version{12, 6}, "-no-cache");
   addIf(options.maxRegisters != 0, concat("-maxrregcount=", options.maxRegisters));
+  addIf(options.effort == ir::Effort::Minimal, "-O0");
   addIf(options.debug, "-g");
   addIf(options.lineinfo && !options.debug, "-lineinfo");
   addIf(hasLtoIr, "-lto");
@@ -197,6 +215,17 @@ Cubin link(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options, Archite
   for (const LinkInput& input : inputs)
     linker.add(input);
   return linker.finish();
+}
+
+std::string linkToPtx(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options,
+                      Architecture architecture) {
+  std::vector<std::string> flags = flagsFor(inputs, options, architecture, false);
+  flags.emplace_back("-ptx");
+  Link linker;
+  linker.start(flags);
+  for (const LinkInput& input : inputs)
+    linker.add(input);
+  return linker.finishAsPtx();
 }
 
 } // namespace cujit::nvvm
