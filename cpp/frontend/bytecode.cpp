@@ -500,7 +500,7 @@ void Decoder::setFunctionAttribute(uint32_t flag) {
   else if (flag == HasKeywordDefaults)
     add(KeywordDefaults);
   else
-    add(Swap, 2).add(Pop);
+    add(Swap, 2).add(Discard);
 }
 
 Bytecode decode(py::handle code, const Dialect& dialect) { return Decoder(code, dialect).run(); }

@@ -45,6 +45,7 @@ enum class Action : uint8_t {
   MakeFunction, ///< [code]
   Defaults,     ///< [tuple, function]
   KeywordDefaults, ///< [dict, function]
+  Discard,         ///< [value] that nothing needs, as an annotation: neither is it computed
   MatchClass,      ///< [subject, class, tuple of names] argument: positional patterns
   Iterate,         ///< [iterable]
   HasItem,         ///< looks at the topmost iterator

@@ -109,7 +109,7 @@ BlockLists findAccesses(Flow& flow, const Bytecode& bytecode) {
       const Step& step = bytecode.steps[index];
       if (step.is(Action::Load))
         read(step.argument);
-      else if (step.isCall() || step.is(Action::MakeFunction))
+      else if (step.isCall() || step.is(Action::MakeFunction) || step.is(Action::Return))
         llvm::for_each(bytecode.cells, read);
       else if ((step.is(Action::Store) || step.is(Action::Delete)) &&
                !endsHere(flow.assignments.at(step.argument)))

@@ -3,6 +3,7 @@
 #include "frontend/code_object.h"
 #include "support/error.h"
 
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/STLExtras.h>
 
 namespace cujit::frontend {
@@ -62,6 +63,7 @@ void Machine::execute(const Step& step) {
   }
   case Action::CallStarred: callStarred(); break;
   case Action::MakeFunction: expect(Entry::Constant).kind = Entry::Closure; break;
+  case Action::Discard: discard(); break;
   case Action::Defaults: setDefaults(); break;
   case Action::MatchClass: {
     const py::handle keywords = popConstant();
@@ -304,6 +306,15 @@ void Machine::callStarred() {
   push(inst.result);
 }
 
+ValueId Machine::popResult() {
+  const ValueId value = popValue();
+  if (bytecode.cells.empty())
+    return value;
+  Inst& inst = emit(Op::Escape, {value});
+  captureCells(inst);
+  return inst.result;
+}
+
 void Machine::captureCells(Inst& inst) const {
   for (const uint32_t variable : bytecode.cells)
     inst.cells.push_back(variables[variable]);
@@ -323,6 +334,18 @@ void Machine::setDefaults() {
     refuse("the function has too many default values");
   }
   stack.push_back(closure);
+}
+
+/// Takes back the instructions that the value alone needs, which end the block.
+void Machine::discard() {
+  const Entry entry = pop();
+  llvm::SmallDenseSet<ValueId> unneeded;
+  if (entry.kind == Entry::Value)
+    unneeded.insert(entry.value);
+  std::vector<Inst>& insts = function.blocks[block].insts;
+  for (; !insts.empty() && unneeded.contains(insts.back().result); insts.pop_back())
+    if (insts.back().op != Op::Read)
+      unneeded.insert(insts.back().operands.begin(), insts.back().operands.end());
 }
 
 ValueId Machine::makeClosure(const Entry& entry) {

@@ -37,6 +37,7 @@ public:
   ValueId newValue();
   ValueId toValue(const Entry& entry);
   ValueId popValue() { return toValue(pop()); }
+  ValueId popResult();
   Entry pop();
   ValueId unassigned(uint32_t variable);
   ValueId refuse(const char* message);
@@ -78,6 +79,7 @@ private:
   Inst& call(ValueIds arguments);
   void callStarred();
   void setDefaults();
+  void discard();
   ValueId makeClosure(const Entry& entry);
   void captureCells(Inst& inst) const;
   void iterate(Action action);

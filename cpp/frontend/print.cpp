@@ -11,12 +11,13 @@
 namespace cujit::frontend {
 namespace {
 
-constexpr std::array opNames{
-    "constant",      "unassigned",    "global",        "free_variable", "read",
-    "assign",        "get_attribute", "set_attribute", "operator",      "call",
-    "tuple",         "slice",         "unpack",        "tuple_item",    "match_class",
-    "iterate",       "first_cursor",  "has_item",      "item",          "next_cursor",
-    "make_function", "format",        "join_strings",  "import",        "unsupported"};
+constexpr std::array opNames{"constant",      "unassigned", "global",        "free_variable",
+                             "read",          "assign",     "get_attribute", "set_attribute",
+                             "operator",      "call",       "tuple",         "slice",
+                             "unpack",        "tuple_item", "match_class",   "iterate",
+                             "first_cursor",  "has_item",   "item",          "next_cursor",
+                             "make_function", "escape",     "format",        "join_strings",
+                             "import",        "unsupported"};
 static_assert(opNames.size() == static_cast<size_t>(Op::Unsupported) + 1);
 
 constexpr std::array exitNames{"jump", "branch", "return", "raise", "unreachable"};

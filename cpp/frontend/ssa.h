@@ -46,6 +46,7 @@ enum class Op : uint8_t {
   NextCursor,  ///< [sequence, cursor]
   MakeFunction, ///< [positional defaults..., keyword-only defaults...] object: the code; keywords;
                 ///< captures
+  Escape,       ///< [the value to return] cells. Inner functions in it keep those for good
   Format,       ///< [value] or [value, format spec]; name: the conversion, "", "s", "r" or "a"
   JoinStrings,  ///< [pieces of an f-string]
   Import,       ///< name; index: the level; object: the from-list

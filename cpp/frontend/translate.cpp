@@ -167,7 +167,7 @@ private:
     if (last.is(Action::Unsupported)) {
       machine.refuse(last.text);
     } else if (last.is(Action::Return) || last.is(Action::Raise)) {
-      block.value = machine.popValue();
+      block.value = last.is(Action::Return) ? machine.popResult() : machine.popValue();
       block.exit = last.is(Action::Return) ? Exit::Return : Exit::Raise;
     } else if (last.is(Action::Branch)) {
       branch(id, last);

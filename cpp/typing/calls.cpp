@@ -55,6 +55,12 @@ uint8_t inheritedTraits(const Context& context, const std::string& name, Argumen
   return traits;
 }
 
+/// NumPy's ufuncs do, but for one whose second operand is an exponent.
+bool adaptsWeakLiterals(py::handle function) {
+  return function && std::string_view(Py_TYPE(function.ptr())->tp_name) == "numpy.ufunc" &&
+         builtinNameOf(function) != "numpy.ldexp";
+}
+
 std::string describeArguments(Arguments arguments, Keywords keywords) {
   const size_t firstKeyword = arguments.size() - keywords.size();
   return join(llvm::seq(arguments.size()), ", ", [&](size_t i) {
@@ -102,7 +108,9 @@ Value FunctionContext::tryDispatch(const Route& route, Arguments arguments, Keyw
     return choose(
         parts[1], [&] { return tryAs(types::uint64); }, [&] { return tryAs(types::int64); });
   }
-  if (Value result = callOverload(route, arguments, keywords))
+  if (adaptsWeakLiterals(route.function))
+    changed = adaptWeakLiterals(*this, arguments);
+  if (Value result = callOverload(route, changed, keywords))
     return result;
   for (Value& argument : changed)
     argument = unwrap(*this, argument);

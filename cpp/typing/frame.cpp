@@ -100,6 +100,7 @@ void Frame::bind(uint32_t variable, const Value& value) {
 
 void Frame::evaluate(const frontend::Inst& inst) {
   moveTo(inst.location);
+  beingCaptured.clear();
   Slot& result = slots[inst.result];
   if (inst.op == Op::Unassigned) {
     result = {};
@@ -142,6 +143,7 @@ Value Frame::compute(const frontend::Inst& inst, Arguments operands) {
   case Op::Item: return currentItem(context, operands[0], operands[1]);
   case Op::NextCursor: return nextCursor(context, operands[0], operands[1]);
   case Op::MakeFunction: return makeClosure(inst, operands);
+  case Op::Escape: return withCurrentCaptures(operands[0], inst.cells);
   case Op::Format:
     return formatValue(context, operands[0], inst.name,
                        operands.size() > 1 ? operands[1] : Value());
@@ -214,41 +216,45 @@ Value Frame::makeClosure(const frontend::Inst& inst, Arguments defaults) {
                    {context.opaque(instance.callee.globals),
                     makeTuple(defaults.drop_back(named.size())), makeTuple(named), makeTuple({})},
                    inst.object.ptr());
-  llvm::SmallVector<PyObject*> enclosing;
-  return withCurrentCaptures(closure, inst.cells, enclosing);
+  return withCurrentCaptures(closure, inst.cells);
 }
 
 /// An inner function sees the variables it captures as they are now, not as they were at its `def`.
-Value Frame::withCurrentCaptures(const Value& closure, const frontend::ValueIds& cells,
-                                 llvm::SmallVectorImpl<PyObject*>& enclosing) {
-  const frontend::Inst* definition =
-      closure.type->isInternal("closure") ? definitions.lookup(closure.type->object) : nullptr;
-  if (!definition)
-    return closure;
-  if (llvm::is_contained(enclosing, closure.type->object))
-    return makeInternal(enclosing.back() == closure.type->object ? "itself" : "unassigned", {});
-  enclosing.push_back(closure.type->object);
+Value Frame::withCurrentCaptures(const Value& value, const frontend::ValueIds& cells) {
+  if (definitions.empty() || value.type->members.empty() || value.is(Kind::Record))
+    return value;
+  PyObject* code = value.type->isInternal("closure") ? value.type->object : nullptr;
+  if (llvm::is_contained(beingCaptured, code))
+    return makeInternal(beingCaptured.back() == code ? "itself" : "unassigned", {});
+  Values members = value.members();
+  if (const frontend::Inst* definition = code ? definitions.lookup(code) : nullptr) {
+    beingCaptured.push_back(code);
+    members[ClosureCaptures] = currentCaptures(*definition, cells);
+    beingCaptured.pop_back();
+    return makeInternal("closure", members, code);
+  }
+  for (Value& member : members)
+    member = withCurrentCaptures(member, cells);
+  return {types::withMembers(value.type, typesOf(members)), partsOf(members)};
+}
+
+Value Frame::currentCaptures(const frontend::Inst& definition, const frontend::ValueIds& cells) {
   Values captured;
-  for (const uint32_t position : definition->captures) {
+  for (const uint32_t position : definition.captures) {
     if (position >= cells.size())
       captured.push_back(freeVariable(position - static_cast<uint32_t>(cells.size()), ""));
     else if (const Value& held = slots[cells[position]].value)
-      captured.push_back(withCurrentCaptures(held, cells, enclosing));
+      captured.push_back(withCurrentCaptures(held, cells));
     else
       captured.push_back(makeInternal("unassigned", {}));
   }
-  enclosing.pop_back();
-  Values members = closure.members();
-  members[ClosureCaptures] = makeTuple(captured);
-  return makeInternal("closure", members, closure.type->object);
+  return makeTuple(captured);
 }
 
 Value Frame::callWithCaptures(const frontend::Inst& inst, Arguments operands) {
   Values all = spread(inst, operands);
-  llvm::SmallVector<PyObject*> enclosing;
-  if (!definitions.empty())
-    for (Value& value : all)
-      value = withCurrentCaptures(value, inst.cells, enclosing);
+  for (Value& value : all)
+    value = withCurrentCaptures(value, inst.cells);
   return context.call(all.front(), Arguments(all).drop_front(), inst.keywords);
 }
 

@@ -38,8 +38,8 @@ private:
   Value global(const std::string& name);
   Value freeVariable(uint32_t position, const std::string& name);
   Value makeClosure(const frontend::Inst& inst, Arguments defaults);
-  Value withCurrentCaptures(const Value& closure, const frontend::ValueIds& cells,
-                            llvm::SmallVectorImpl<PyObject*>& enclosing);
+  Value withCurrentCaptures(const Value& value, const frontend::ValueIds& cells);
+  Value currentCaptures(const frontend::Inst& definition, const frontend::ValueIds& cells);
   Value callWithCaptures(const frontend::Inst& inst, Arguments operands);
   Values spread(const frontend::Inst& inst, Arguments operands);
   Value unpack(const frontend::Inst& inst, const Value& iterable);
@@ -53,6 +53,8 @@ private:
   Value ownClosure;
   /// The inner functions that this frame has made, by their code.
   llvm::DenseMap<PyObject*, const frontend::Inst*> definitions;
+  /// Those of them whose captures are being read, so that a cycle among them ends.
+  llvm::SmallVector<PyObject*> beingCaptured;
   llvm::DenseMap<std::pair<uint32_t, TypeRef>, size_t> debugVariables;
 };
 

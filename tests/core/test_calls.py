@@ -57,6 +57,25 @@ def test_functions_as_arguments_and_results():
     assert_like_python(lambda x: twice(adder(x), 1) + twice(abs, -x), [3, -4])
 
 
+def test_captures_stay_current_in_tuples_and_results():
+    def make(x):
+        def read():
+            return x
+
+        x += 10
+        return read
+
+    def call_all(functions):
+        return functions[0]() + functions[1]()
+
+    def use(x):
+        functions = (lambda: x, make(x))
+        x *= 100
+        return call_all(functions)
+
+    assert_like_python(use, [1, 2])
+
+
 def factorial(n):
     return 1 if n < 2 else n * factorial(n - 1)
 
