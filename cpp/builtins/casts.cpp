@@ -65,6 +65,15 @@ Value convertToOptional(Context& context, const Value& value, TypeRef type) {
   return result;
 }
 
+/// Equal strings share one buffer, so they compare by address.
+Inst* addressOfText(Context& context, const std::string& text) {
+  std::string bytes = text + '\0';
+  for (const auto [position, buffer] : llvm::enumerate(context.module().buffers))
+    if (buffer.contents && *buffer.contents == bytes)
+      return context.emit(Op::Address, Scalar::Ptr, {}, position);
+  return context.constantBytes(std::move(bytes));
+}
+
 Value tryConvert(Context& context, const Value& value, TypeRef type) {
   if (value.type->isNumber() && type->isNumber())
     return convertNumber(context, value, type);
@@ -85,7 +94,7 @@ Value tryConvert(Context& context, const Value& value, TypeRef type) {
     return {type,
             {convertReal(context, value, types::int64), context.boolean(value.type->isUnsigned())}};
   if (const auto text = constantString(value); text && type == types::string)
-    return {type, context.constantBytes(*text + '\0')};
+    return {type, addressOfText(context, *text)};
   const bool isAggregate =
       type->is(Kind::Tuple) || type->is(Kind::Dataclass) || type->is(Kind::Internal);
   if (isAggregate && value.is(type->kind))

@@ -2,6 +2,7 @@
 #include "builtins/casts.h"
 #include "builtins/families.h"
 #include "builtins/iteration.h"
+#include "types/conversion.h"
 
 namespace cujit::builtins {
 namespace {
@@ -117,6 +118,10 @@ Inst* compareOthers(Context& context, const Value& left, const Value& right) {
     return areEqual(context, {left.type->element, left.parts}, {right.type->element, right.parts});
   if (left.is(Kind::Enum) && right.is(Kind::Enum) && !(left.type->isSigned && right.type->isSigned))
     return context.boolean(false);
+  if (unify(left.type, right.type) == types::string) {
+    Inst* first = convert(context, left, types::string).part();
+    return context.eq(first, convert(context, right, types::string).part());
+  }
   const auto isNumberAndText = [](const Value& number, const Value& text) {
     return number.type->isNumber() && constantString(text);
   };

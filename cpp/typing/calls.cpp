@@ -190,7 +190,29 @@ Value FunctionContext::callObject(const Value& callee, Arguments arguments, Keyw
     return instance;
   if (TypeRef type = constantString(callee) ? nullptr : namedType(callee); type && keywords.empty())
     return callType(type, arguments);
+  if (Value result = callInstance(object, arguments, keywords))
+    return result;
   fail("kernels cannot call ", name.empty() ? callee.type->name : name);
+}
+
+/// A functools.partial, or an object whose class has a `__call__` written in Python.
+Value FunctionContext::callInstance(py::handle object, Arguments arguments, Keywords keywords) {
+  if (py::isinstance(object, py::module_::import("functools").attr("partial"))) {
+    Values all = constant(object.attr("args")).members();
+    llvm::append_range(all, arguments);
+    std::vector<std::string> names = keywords.vec();
+    for (const auto [name, value] : object.attr("keywords").cast<py::dict>()) {
+      if (llvm::is_contained(keywords, name.cast<std::string>()))
+        continue;
+      names.push_back(name.cast<std::string>());
+      all.push_back(constant(value));
+    }
+    return call(constant(object.attr("func")), all, names);
+  }
+  const py::object method = py::getattr(py::type::handle_of(object), "__call__", py::none());
+  if (PyType_Check(object.ptr()) || !PyFunction_Check(method.ptr()))
+    return {};
+  return call(constant(method), prepend(opaque(object), arguments), keywords);
 }
 
 Value FunctionContext::callType(TypeRef type, Arguments arguments) {

@@ -37,6 +37,11 @@ Value importModule(Context& context, const frontend::Inst& inst, py::handle glob
           .attr("__import__")(inst.name, globals, py::none(), inst.object, inst.index));
 }
 
+bool isIterator(const Value& value) {
+  return value.type->isInternal("zip") || value.type->isInternal("enumerate") ||
+         value.type->isInternal("reversed");
+}
+
 /// Whether a pattern such as `int(x)` binds the subject itself.
 bool matchesItself(py::handle cls) { return !py::hasattr(cls, "__match_args__"); }
 
@@ -109,6 +114,8 @@ void Frame::evaluate(const frontend::Inst& inst) {
   } else if (inst.op == Op::Assign) {
     result = slots[inst.operands[0]];
     bind(inst.index, result.value);
+    if (result.value && isIterator(result.value))
+      iterators[inst.result] = loopDepth;
     if (result.value && instance.position == 0)
       annotations.push_back({source.variables[inst.index], result.value.type, context.location});
   } else {
@@ -159,6 +166,10 @@ Value Frame::read(const frontend::Inst& inst) {
   const std::string& name = source.variables[inst.index];
   if (!slot.value)
     fail("the variable '", name, "' is read before any assignment can reach it");
+  // Loops do not advance it as Python's would, so a second use would start again.
+  if (const auto iterator = iterators.find(inst.operands[0]); iterator != iterators.end())
+    if (std::exchange(iterator->second, std::nullopt) != loopDepth)
+      fail("the iterator '", name, "' can be used only once; make it where it is used");
   if (slot.isAssigned)
     context.check(
         slot.isAssigned, ir::CheckKind::Unassigned, PyExc_UnboundLocalError,

@@ -29,6 +29,8 @@ public:
   Slot& operator[](frontend::ValueId id) { return slots[id]; }
 
   std::vector<Annotation> annotations;
+  /// How many loops surround the instruction being evaluated.
+  unsigned loopDepth = 0;
 
 private:
   Value compute(const frontend::Inst& inst, Arguments operands);
@@ -55,6 +57,8 @@ private:
   llvm::DenseMap<PyObject*, const frontend::Inst*> definitions;
   /// Those of them whose captures are being read, so that a cycle among them ends.
   llvm::SmallVector<PyObject*> beingCaptured;
+  /// For each variable that holds an iterator, the depth of its assignment; none once it is used.
+  llvm::DenseMap<frontend::ValueId, std::optional<unsigned>> iterators;
   llvm::DenseMap<std::pair<uint32_t, TypeRef>, size_t> debugVariables;
 };
 

@@ -63,6 +63,7 @@ private:
   Value tryDispatch(const Route& route, Arguments arguments, Keywords keywords);
   Value callOverload(const Route& route, Arguments arguments, Keywords keywords);
   Value callObject(const Value& callee, Arguments arguments, Keywords keywords);
+  Value callInstance(py::handle object, Arguments arguments, Keywords keywords);
   Value callType(TypeRef type, Arguments arguments);
   Value callClosure(const Value& closure, Arguments arguments, Keywords keywords);
   Value callCallee(const Callee& callee, Arguments arguments, Keywords keywords);

@@ -119,10 +119,12 @@ private:
         walkBlock(id, false);
         continue;
       }
+      ++frame.loopDepth;
       if (block.sequence != frontend::noIndex && isUnrolled(block))
         unroll(id);
       else
         walkLoop(id);
+      --frame.loopDepth;
       id = block.loopEnd - 1;
     }
   }

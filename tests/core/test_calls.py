@@ -1,3 +1,4 @@
+import functools
 import math
 import subprocess
 
@@ -74,6 +75,18 @@ def test_captures_stay_current_in_tuples_and_results():
         return call_all(functions)
 
     assert_like_python(use, [1, 2])
+
+
+def test_partials_and_callable_objects():
+    class Scaler:
+        factor = 3
+
+        def __call__(self, x):
+            return self.factor * x
+
+    triple = Scaler()
+    shifted = functools.partial(affine, 5, shift=7)
+    assert_like_python(lambda x: triple(x) + shifted(x) + shifted(shift=x), [1, 2])
 
 
 def factorial(n):

@@ -180,6 +180,30 @@ def test_strict_zip():
         on_device(dot, [[1, 2]], [[3]])
 
 
+def test_iterator_in_a_variable_is_used_once():
+    def once(a):
+        pairs = enumerate(a)
+        for i, item in pairs:
+            a[i] = item
+
+    def resumed(a):
+        pairs = enumerate(a)
+        for _ in range(2):
+            for i, item in pairs:
+                a[i] = item
+
+    assert result_type(once, int64[:]) == types.none
+    assert "'pairs' can be used only once" in typing_error(resumed, int64[:]).reason
+
+
+def test_strings_chosen_at_run_time():
+    def step(x):
+        mode = "up" if x > 0 else "down"
+        return (mode == "up") + 2 * (mode != "down") + 4 * (mode in ("down", "left"))
+
+    assert_like_python(step, [-1, 1])
+
+
 def test_mixed_tuple_is_unrolled():
     def total(x):
         result = 0
