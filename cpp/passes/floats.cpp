@@ -10,7 +10,14 @@ namespace {
 
 constexpr unsigned searchDepth = 4;
 
-bool isIntegerConversion(const Inst* value) { return value->is(Op::SIToF) || value->is(Op::UIToF); }
+/// Whether it makes a float of an integer within these limits.
+bool converts(const Inst& inst, Range limits, const Ranges& ranges) {
+  const Range source = ranges.operand(&inst, 0);
+  if (!inst.is(Op::UIToF) || source.isNonNegative())
+    return (inst.is(Op::SIToF) || inst.is(Op::UIToF)) && limits.contains(source);
+  const unsigned bits = bitWidth(inst.operands[0]->type);
+  return bits < 64 && limits.contains({0, (int64_t{1} << bits) - 1});
+}
 
 /// Never rounds, so it gives a float32 when its operands are.
 bool isExact(Op op) { return op == Op::Select || (op >= Op::FNeg && op <= Op::Rint); }
@@ -68,8 +75,7 @@ private:
 
   bool convertsWithin(const Inst* value, int digits) const {
     const int64_t limit = int64_t{1} << digits;
-    return isIntegerConversion(value) &&
-           Range{value->is(Op::SIToF) ? -limit : 0, limit}.contains(ranges.operand(value, 0));
+    return converts(*value, {-limit, limit}, ranges);
   }
 
   /// Scaling a 53-bit integer by it neither overflows nor underflows a float32.
@@ -126,8 +132,7 @@ unsigned cheapenFloats(Function& function, const Ranges& ranges) {
 
 unsigned convertBySubtraction(Function& function, const Ranges& ranges) {
   return replaceInsts(function, [&](Builder& builder, const Inst& inst) -> Inst* {
-    if (!isIntegerConversion(&inst) || inst.type != Scalar::F64 ||
-        !Range{0, UINT32_MAX}.contains(ranges.operand(&inst, 0)))
+    if (inst.type != Scalar::F64 || !converts(inst, {0, UINT32_MAX}, ranges))
       return nullptr;
     // The low bits of 2^52 count in ones.
     Inst* base = builder.real(Scalar::F64, 0x1p52);

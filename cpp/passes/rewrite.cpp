@@ -129,9 +129,25 @@ void Copier::copyBody() {
 }
 
 void Copier::copyBlocks(llvm::ArrayRef<Block*> blocks) {
-  for (const Block* block : blocks)
+  for (const Block* block : blocks) {
     if (arrive(block, flow.isHeader(block)))
       copyContents(block);
+    for (const Loop* loop = flow.loopOf(block); loop && loop->blocks.back() == block;
+         loop = loop->parent)
+      closeLoop(loop->header);
+  }
+}
+
+/// With one back edge, a value that all paths agree on stays apart from those that they do not.
+void Copier::closeLoop(const Block* header) {
+  std::optional<NewLoop>& loop = openLoops[header->id];
+  if (!loop || waiting[header->id].empty())
+    return;
+  const std::vector<Edge> edges = takeEdges(header);
+  const Insts values = joinEdges(builder, edges);
+  // A jump that several edges share must not have the line of just one.
+  builder.location = edges.size() == 1 ? edges.front().location : header->terminator()->location;
+  loop->repeat(builder, values);
 }
 
 void Copier::copyContents(const Block* block) {
@@ -172,10 +188,7 @@ void Copier::follow(const Block* from, const Block* to) {
   Edge edge{builder.block(), {}, builder.location};
   for (const Inst* phi : phisOf(to))
     edge.values.push_back((*this)[incomingValue(*phi, from)]);
-  if (std::optional<NewLoop>& loop = openLoops[to->id]; loop && flow.isBackEdge(from, to))
-    loop->repeat(builder, edge.values);
-  else
-    addEdge(to, std::move(edge));
+  addEdge(to, std::move(edge));
 }
 
 void Copier::addEdge(const Block* to, Edge edge) { waiting[to->id].push_back(std::move(edge)); }

@@ -85,6 +85,7 @@ public:
 
 private:
   void copyBranch(const Inst& branch);
+  void closeLoop(const Block* header);
 
   Hook hook;
   /// A debugger stops at lines that only jump, such as `break`.

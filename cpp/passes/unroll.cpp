@@ -8,7 +8,7 @@ namespace cujit::passes {
 namespace {
 
 /// In instructions: the most that one loop may become, and that all of them may add.
-constexpr size_t loopLimit = 900;
+constexpr size_t loopLimit = 1200;
 constexpr size_t functionLimit = 3000;
 constexpr int64_t mostWholeTrips = 16;
 constexpr int64_t factor = 4;
