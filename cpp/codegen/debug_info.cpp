@@ -54,7 +54,8 @@ llvm::DIFile* ModuleDebugInfo::fileOf(const SourceFunction* source) {
 FunctionDebugInfo::FunctionDebugInfo(ModuleDebugInfo& module, const ir::Function& source,
                                      Builder& code, Values indices)
     : module(module), source(source), code(code), file(module.fileOf(source.location.function)),
-      subprogram(describeFunction()), lasting(subprogram), scope(subprogram) {
+      subprogram(module.describeFunction(source.location, source.symbol)), lasting(subprogram),
+      scope(subprogram) {
   code.GetInsertBlock()->getParent()->setSubprogram(subprogram);
   if (!module.options.debug)
     return;
@@ -67,20 +68,26 @@ FunctionDebugInfo::FunctionDebugInfo(ModuleDebugInfo& module, const ir::Function
     declareIndices(indices);
 }
 
-llvm::DISubprogram* FunctionDebugInfo::describeFunction() {
-  llvm::DIBuilder& builder = module.builder;
-  const std::string& name = source.location.function->name;
+llvm::DISubprogram* ModuleDebugInfo::inlinedFunction(const SourceFunction& source) {
+  llvm::DISubprogram*& described = inlined[SourceFunction::get(source.file, source.name)];
+  if (!described)
+    described = describeFunction({&source}, source.name);
+  return described;
+}
+
+llvm::DISubprogram* ModuleDebugInfo::describeFunction(const Location& start,
+                                                      const std::string& symbol) {
+  llvm::DIFile* file = fileOf(start.function);
+  const std::string& name = start.function->name;
   // Given the mangled name, a debugger would show that in place of Python's. Profilers need it.
-  const std::string& linkageName =
-      module.options.debug && !std::getenv("CUJIT_TEMP_MANGLED") ? name : source.symbol;
+  const std::string& linkageName = options.debug ? name : symbol;
   // No result is declared: it leaves through memory, and `finish` would print the status.
   llvm::DISubroutineType* type =
       builder.createSubroutineType(builder.getOrCreateTypeArray({nullptr}));
-  return builder.createFunction(file, name, linkageName, file, source.location.line, type,
-                                source.location.line, llvm::DINode::FlagPrototyped,
-                                llvm::DISubprogram::toSPFlags(/*IsLocalToUnit=*/false,
-                                                              /*IsDefinition=*/true,
-                                                              !module.options.debug));
+  return builder.createFunction(
+      file, name, linkageName, file, start.line, type, start.line, llvm::DINode::FlagPrototyped,
+      llvm::DISubprogram::toSPFlags(/*IsLocalToUnit=*/false,
+                                    /*IsDefinition=*/true, !options.debug));
 }
 
 void FunctionDebugInfo::declareArguments() {
@@ -116,11 +123,15 @@ void FunctionDebugInfo::moveTo(const ir::Inst& inst) {
       prologueEnd = nullptr;
     return;
   }
-  const Location& at = inst.location ? inst.location : source.location;
-  llvm::DILocalScope* where = scope;
-  if (llvm::DIFile* other = module.fileOf(at.function); other != file)
-    where = module.builder.createLexicalBlockFile(scope, other);
-  code.SetCurrentDebugLocation(llvm::DILocation::get(code.getContext(), at.line, 0, where));
+  code.SetCurrentDebugLocation(describe(inst.location ? inst.location : source.location));
+}
+
+llvm::DILocation* FunctionDebugInfo::describe(const Location& location) {
+  const Location& call = location.function->inlinedAt;
+  if (!call)
+    return llvm::DILocation::get(code.getContext(), location.line, 0, scope);
+  return llvm::DILocation::get(code.getContext(), location.line, 0,
+                               module.inlinedFunction(*location.function), describe(call));
 }
 
 void FunctionDebugInfo::bind(const ir::Inst& bind, Values parts) {

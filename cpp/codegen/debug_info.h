@@ -15,6 +15,8 @@ public:
                   llvm::Module& into);
 
   llvm::DIFile* fileOf(const SourceFunction* source);
+  llvm::DISubprogram* describeFunction(const Location& start, const std::string& symbol);
+  llvm::DISubprogram* inlinedFunction(const SourceFunction& source);
   /// After the last function.
   void finish() { builder.finalize(); }
 
@@ -24,6 +26,7 @@ public:
 
 private:
   llvm::DenseMap<const SourceFunction*, llvm::DIFile*> files;
+  llvm::DenseMap<const SourceFunction*, llvm::DISubprogram*> inlined;
 };
 
 class FunctionDebugInfo {
@@ -37,7 +40,7 @@ public:
   void bind(const ir::Inst& bind, Values parts);
 
 private:
-  llvm::DISubprogram* describeFunction();
+  llvm::DILocation* describe(const Location& location);
   void declareArguments();
   void declareIndices(Values indices);
   void changeScope(const ScopeChange& change, unsigned line);

@@ -70,7 +70,8 @@ private:
 };
 
 void transferCode(auto& archive, auto& code) {
-  archive(code.entry, code.cubin, code.parameterSlots, code.canRaise, code.isCooperative);
+  archive(code.entry, code.cubin, code.parameterSlots, code.canRaise, code.isCooperative,
+          code.stackBytes);
 }
 
 void transferMapping(auto& archive, auto& mapping) {

@@ -8,6 +8,7 @@
 #include "nvvm/floats.h"
 #include "nvvm/inline_ptx.h"
 #include "nvvm/print.h"
+#include "nvvm/stack.h"
 #include "nvvm/synchronization.h"
 #include "support/text.h"
 
@@ -83,9 +84,20 @@ llvm::GlobalVariable* sharedVariable(llvm::Module& into, const ir::Buffer& buffe
 } // namespace
 
 GpuTarget::GpuTarget(const ir::Module& module, Architecture architecture)
-    : module(module), architecture(architecture), printsTakeTurns(hasLongPrint(module)) {}
+    : module(module), architecture(architecture), printsTakeTurns(hasLongPrint(module)),
+      measuresStack(codegen::measuresStack(module)) {}
 
-void GpuTarget::beginFunction(Builder&, const ir::Function& function, Values) {
+llvm::SmallVector<llvm::Type*> GpuTarget::contextTypes(llvm::LLVMContext& context,
+                                                       bool isRoot) const {
+  return llvm::SmallVector<llvm::Type*>(measuresStack && !isRoot ? 1 : 0,
+                                        llvm::Type::getInt32Ty(context));
+}
+
+void GpuTarget::beginFunction(Builder& builder, const ir::Function& function,
+                              llvm::SmallVectorImpl<Value*>& context) {
+  if (measuresStack && context.empty())
+    context.push_back(findStackEnd(builder, module));
+  stackEnd = measuresStack ? context.front() : nullptr;
   inKernel = function.convention == ir::Convention::Kernel;
 }
 
@@ -105,7 +117,10 @@ std::optional<Results> GpuTarget::lower(Builder& builder, const ir::Inst& inst, 
 
 Value* GpuTarget::lowerValue(Builder& builder, const ir::Inst& inst, Values operands) {
   switch (inst.op) {
-  case Op::Special: return readRegister(builder, inst.mode<ir::SpecialRegister>());
+  case Op::Special:
+    if (inst.mode<ir::SpecialRegister>() == ir::SpecialRegister::StackRoom)
+      return roomAbove(builder, stackEnd);
+    return readRegister(builder, inst.mode<ir::SpecialRegister>());
   case Op::Address:
     return builder.CreateAddrSpaceCast(variableFor(codegen::moduleOf(builder), inst.immediate),
                                        builder.getPtrTy());
@@ -114,7 +129,9 @@ Value* GpuTarget::lowerValue(Builder& builder, const ir::Inst& inst, Values oper
     return codegen::cacheHint(inst).empty() ? nullptr : hintedAccess(builder, inst, operands);
   case Op::Atomic: return atomicIntrinsic(builder, inst, operands);
   case Op::Breakpoint:
-    return assembly(builder, builder.getVoidTy(), "brkpt;", {}, AssemblyKind::Memory);
+    // The debugger shows the line of the instruction after the trap.
+    return assembly(builder, builder.getVoidTy(), "brkpt;\n\tnanosleep.u32 0;", {},
+                    AssemblyKind::Memory);
   case Op::Barrier:
   case Op::Warp:
   case Op::GridSync:

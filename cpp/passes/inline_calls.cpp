@@ -91,6 +91,8 @@ private:
     /// Buffers that may outlive the call, so that no other copy can share them.
     llvm::DenseMap<uint64_t, uint64_t> ownBuffers;
     bool returnsPointer = false;
+    /// What its instructions are attributed to.
+    const SourceFunction* origin = nullptr;
   };
 
   FunctionPointer copyOutlined(size_t index) {
@@ -116,6 +118,7 @@ private:
       flows[index] = std::make_unique<ControlFlow>(function);
     Activation activation;
     activation.returns = returns;
+    activation.origin = originOf(function, returns ? builder.location : Location());
     activation.returnsPointer = llvm::is_contained(function.results, Scalar::Ptr);
     Copier copier(function, *flows[index], builder,
                   [&](Copier& self, const Inst& inst) { return copy(self, inst, activation); });
@@ -124,8 +127,20 @@ private:
     copier.copyBody();
   }
 
+  /// Library code has the lines of its caller.
+  static const SourceFunction* originOf(const Function& function, const Location& call) {
+    const SourceFunction* own = function.location.function;
+    if (!own || !call)
+      return own;
+    return function.inlining == ir::Inlining::Library
+               ? call.function
+               : SourceFunction::get(own->file, own->name, call);
+  }
+
   Inst* copy(Copier& copier, const Inst& inst, Activation& activation) {
     Builder& builder = copier.builder;
+    if (builder.location)
+      builder.location.function = activation.origin;
     switch (inst.op) {
     case Op::Call: return copyCall(copier, inst, activation);
     case Op::Extract: {
@@ -138,7 +153,7 @@ private:
     case Op::Return:
       if (!activation.returns)
         return nullptr;
-      activation.returns->push_back({builder.block(), copier[inst.operands], inst.location});
+      activation.returns->push_back({builder.block(), copier[inst.operands], builder.location});
       return dropped(builder);
     default: return nullptr;
     }

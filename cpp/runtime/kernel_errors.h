@@ -21,7 +21,18 @@ public:
   const uint32_t kernelId;
 
 private:
+  struct Call {
+    size_t caller;
+    Location location;
+  };
+
+  void noteCall(size_t callee, const Call& call);
+
   std::vector<ir::ErrorSite> sites;
+  /// By site: the function that holds it.
+  std::vector<size_t> owners;
+  /// By function: one call from each line of other functions that has any.
+  std::vector<std::vector<Call>> calls;
   std::vector<py::object> classes;
 };
 

@@ -5,13 +5,7 @@
 
 namespace cujit {
 
-/// The Python function that a piece of code came from. Interned, so compare by address.
-struct SourceFunction {
-  std::string file;
-  std::string name;
-
-  static const SourceFunction* get(const std::string& file, const std::string& name);
-};
+struct SourceFunction;
 
 struct Location {
   const SourceFunction* function = nullptr;
@@ -23,6 +17,17 @@ struct Location {
 
   explicit operator bool() const { return function != nullptr; }
   bool operator==(const Location&) const = default;
+};
+
+/// The Python function that a piece of code came from. Interned, so compare by address.
+struct SourceFunction {
+  std::string file;
+  std::string name;
+  /// The call that this copy of the function replaced, if any.
+  Location inlinedAt;
+
+  static const SourceFunction* get(const std::string& file, const std::string& name,
+                                   Location inlinedAt = {});
 };
 
 } // namespace cujit

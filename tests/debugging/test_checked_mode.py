@@ -1,6 +1,7 @@
 """Mistakes raise Python's exception, at the kernel's line and with the thread and the values."""
 
 import linecache
+import re
 import traceback
 
 import numpy as np
@@ -79,7 +80,7 @@ def test_every_kind_of_subscript_is_checked(checked, function):
     launch = checked(function)[1, 1]
     launch(np.zeros(8), 3)
     message, name, _ = failure(IndexError, launch, np.zeros(8), 4)
-    assert "index 4 " in message
+    assert re.search("index 4 .* size 4|index out of range: 4 for length 4", message)
     assert name == function.__name__
 
 
@@ -104,6 +105,40 @@ def test_a_zero_divisor(name, dtype):
     assert "division by zero (the dividend is 7" in message
     assert function == "<lambda>"
     assert line.startswith(f'"{name}":')
+
+
+def reciprocal(x):
+    return 1 / x
+
+
+def normalise(a, i):
+    return a[i] * reciprocal(a[0])
+
+
+def test_the_traceback_leads_from_the_kernel_to_the_mistake(checked):
+    @checked
+    def kernel(a):
+        a[1] = normalise(a, 1)
+
+    with pytest.raises(ZeroDivisionError) as caught:
+        kernel[1, 1](np.zeros(2, np.int64))
+    assert [(entry.name, entry.line) for entry in traceback.extract_tb(caught.tb)[-3:]] == [
+        ("kernel", "a[1] = normalise(a, 1)"),
+        ("normalise", "return a[i] * reciprocal(a[0])"),
+        ("reciprocal", "return 1 / x"),
+    ]
+
+
+def test_several_possible_callers_are_all_named(checked):
+    def kernel(a):
+        a[1] = normalise(a, 1)
+        a[2] = normalise(a, 9)
+
+    message, function, _ = failure(IndexError, checked(kernel)[1, 1], np.ones(3, np.int64))
+    assert function == "normalise"
+    first = kernel.__code__.co_firstlineno
+    for line in (first + 1, first + 2):
+        assert f'File "{__file__}", line {line}, in kernel' in message
 
 
 def last_positive(a):

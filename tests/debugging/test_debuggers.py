@@ -7,6 +7,9 @@ import sys
 import pytest
 from debugger_session import PROGRAMS, at, debug, frames, printed, source_line, variables
 
+# cuda-gdb steps one instruction at a time, and waits for its turn on a shared GPU at each.
+pytestmark = pytest.mark.timeout(900)
+
 MIRROR = PROGRAMS / "mirror.py"
 STEPPING = PROGRAMS / "stepping.py"
 VALUES = PROGRAMS / "values.py"
@@ -34,12 +37,13 @@ def test_breakpoint_stops_and_variables_follow_their_types():
     assert printed(tile) == "array([-7, -6, -5, -4, -3, -2, -1, 0], dtype=int64)"
 
     changes = replies[len(commands) + 2 : -2]
-    assert list(zip(map(printed, changes[1::3]), changes[2::3])) == [
-        ("true", "type = bool"),
-        ("2147483648", "type = int64"),
-        ("9223372036854775808", "type = uint64"),
-        ("3.141592653589793", "type = float64"),
-        ("(3.141592653589793, 0)", "type = Tuple(float64, int64)"),
+    kinds = [reply.removeprefix("type = ").removeprefix("@local ") for reply in changes[2::3]]
+    assert list(zip(map(printed, changes[1::3]), kinds)) == [
+        ("true", "bool"),
+        ("2147483648", "int64"),
+        ("9223372036854775808", "uint64"),
+        ("3.141592653589793", "float64"),
+        ("(3.141592653589793, 0)", "Tuple(float64, int64)"),
     ]
     assert sorted(variables(replies[-2])) == ["changing", "i", "tile"]
     assert MIRRORED in replies[-1]

@@ -56,6 +56,7 @@ def test_lineinfo_names_the_lines_of_inlined_functions_and_no_variables():
     lines = {int(line) for line in re.findall(r"\.loc\s+1 (\d+)", ptx)}
     first = smooth.__code__.co_firstlineno
     assert {weight.py_func.__code__.co_firstlineno + 2, first + 5, first + 7, first + 10} <= lines
+    assert f"inlined_at 1 {first + 5} " in ptx
     assert ".debug_info" not in ptx
 
 

@@ -6,8 +6,10 @@ from types import TracebackType
 
 from cujit.errors import Frame
 
+_MOST_CALLERS_SHOWN = 8
 
-def _traceback_at(frame: Frame) -> TracebackType:
+
+def _traceback_at(frame: Frame, inner: TracebackType | None) -> TracebackType:
     """Make a traceback entry for a line of kernel code, which has no Python frame of its own."""
     # With an empty line table, the entry's own line number is shown, and without carets.
     code = compile("frames.append(current())", "<kernel>", "exec").replace(
@@ -19,17 +21,22 @@ def _traceback_at(frame: Frame) -> TracebackType:
     )
     scope = {"frames": [], "current": sys._getframe}
     exec(code, scope)
-    return TracebackType(None, scope["frames"].pop(), -1, frame.line)  # type: ignore[attr-defined]
+    return TracebackType(inner, scope["frames"].pop(), -1, frame.line)  # type: ignore[attr-defined]
 
 
 def make_exception(
     cls: type[BaseException],
     pieces: Sequence[object],
-    frame: Frame,
+    frames: Sequence[Frame],
+    possible_callers: Sequence[Frame],
     block: Sequence[int],
     thread: Sequence[int],
 ) -> BaseException:
-    """Return an instance of `cls` that says where and in which thread it was raised."""
+    """Return an instance of `cls` that says where and in which thread it was raised.
+
+    `frames` is the place, and then the calls that are known to have led there.
+    """
+    frame = frames[0]
     # Numba's wording, which programs match. It lists the indices from z to x.
     place = (
         f"In function {frame.function.rpartition('.')[2]!r}, file {frame.file}, line {frame.line}, "
@@ -42,4 +49,11 @@ def make_exception(
     except TypeError:  # The class wants other arguments.
         error = cls.__new__(cls, message)
     error.add_note(f"Raised by threadIdx {tuple(thread)} in blockIdx {tuple(block)}.")
-    return error.with_traceback(_traceback_at(frame))
+    if possible_callers:
+        places = list(dict.fromkeys(caller.heading() for caller in possible_callers))
+        places[_MOST_CALLERS_SHOWN:] = ["..."] if len(places) > _MOST_CALLERS_SHOWN else []
+        error.add_note("\n  ".join([f"{frames[-1].function} was called from one of:", *places]))
+    traceback = None
+    for frame in frames:
+        traceback = _traceback_at(frame, traceback)
+    return error.with_traceback(traceback)

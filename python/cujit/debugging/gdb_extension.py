@@ -10,7 +10,7 @@ import datetime
 import math
 import re
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import gdb
@@ -313,6 +313,30 @@ def find_printer(value: gdb.Value) -> Printer | None:
     return (TreePrinter if EXPAND.value and has_parts else Printer)(value, write)
 
 
+def variables_in_scope() -> Iterator[gdb.Value]:
+    """List the selected frame's arguments and locals."""
+    frame = gdb.selected_frame()
+    block = frame.block()
+    while not block.is_static:
+        yield from (name.value(frame) for name in block if name.is_variable or name.is_argument)
+        block = block.superblock
+
+
+def find_pointee(pointer: gdb.Value, candidates: Iterable[gdb.Value]) -> gdb.Value | None:
+    """Find what a pointer points to among some values and their members.
+
+    cuda-gdb forgets that a variable is in local memory when it takes its address.
+    """
+    for value in candidates:
+        offset = -1 if value.address is None else int(pointer) - int(value.address)
+        if offset == 0 and name_of(value) == pointer.type.target().name:
+            return value
+        is_aggregate = is_native_array(value) or value.type.code == gdb.TYPE_CODE_STRUCT
+        if 0 <= offset < value.type.sizeof and is_aggregate:
+            return find_pointee(pointer, (member for _, member in members(value)))
+    return None
+
+
 class Subscript(gdb.xmethod.XMethodWorker):  # type: ignore[misc]
     """`a[i]` for arrays, and for tuples of mixed types."""
 
@@ -326,7 +350,9 @@ class Subscript(gdb.xmethod.XMethodWorker):  # type: ignore[misc]
 
     def __call__(self, pointer: gdb.Value, index: gdb.Value) -> gdb.Value:
         """Return the item or the row."""
-        value = pointer.dereference()
+        value = find_pointee(pointer, variables_in_scope())
+        if value is None:
+            value = pointer.dereference()
         if re.fullmatch(ARRAY, name_of(value)):
             return View.of(value)[int(index)].value()
         items = members(value)
