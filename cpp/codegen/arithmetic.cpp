@@ -154,6 +154,10 @@ Value* lowerNative(Builder& builder, const ir::Inst& inst, Values operands, llvm
   case Op::FToSI:
   case Op::FToUI: return floatToInteger(builder, first, type, inst.is(Op::FToSI));
   case Op::Bitcast: return bitcast(builder, first, type);
+  case Op::MayAlias: return builder.getTrue();
+  case Op::Distance:
+    return builder.CreateSub(builder.CreatePtrToInt(first, type),
+                             builder.CreatePtrToInt(operands[1], type));
   case Op::Offset:
     return builder.CreateInBoundsGEP(
         inst.immediate == 1 ? static_cast<llvm::Type*>(builder.getInt8Ty())

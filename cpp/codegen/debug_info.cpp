@@ -10,8 +10,7 @@
 namespace cujit::codegen {
 namespace {
 
-/// Debuggers and libNVVM recurse through scopes. Variables past this depth share the last one, and
-/// so appear before their assignment.
+/// Debuggers and libNVVM recurse through scopes.
 constexpr unsigned deepestScope = 64;
 
 const ir::Inst* lastArgumentBind(const ir::Function& function) {
@@ -54,8 +53,7 @@ llvm::DIFile* ModuleDebugInfo::fileOf(const SourceFunction* source) {
 FunctionDebugInfo::FunctionDebugInfo(ModuleDebugInfo& module, const ir::Function& source,
                                      Builder& code, Values indices)
     : module(module), source(source), code(code), file(module.fileOf(source.location.function)),
-      subprogram(module.describeFunction(source.location, source.symbol)), lasting(subprogram),
-      scope(subprogram) {
+      subprogram(module.describeFunction(source.location, source.symbol)), scopes{{subprogram}} {
   code.GetInsertBlock()->getParent()->setSubprogram(subprogram);
   if (!module.options.debug)
     return;
@@ -129,7 +127,7 @@ void FunctionDebugInfo::moveTo(const ir::Inst& inst) {
 llvm::DILocation* FunctionDebugInfo::describe(const Location& location) {
   const Location& call = location.function->inlinedAt;
   if (!call)
-    return llvm::DILocation::get(code.getContext(), location.line, 0, scope);
+    return llvm::DILocation::get(code.getContext(), location.line, 0, scopes.back().node);
   return llvm::DILocation::get(code.getContext(), location.line, 0,
                                module.inlinedFunction(*location.function), describe(call));
 }
@@ -139,24 +137,42 @@ void FunctionDebugInfo::bind(const ir::Inst& bind, Values parts) {
     store(slots[bind.immediate], source.variables[bind.immediate].type, parts);
 }
 
+/// Every scope is one unbroken stretch of code, since PTX can describe no other kind. So a variable
+/// vanishes by the closing of its scope and all inside it, whose other variables are declared anew.
 void FunctionDebugInfo::changeScope(const ScopeChange& change, unsigned line) {
-  if (!change.appearing.empty() && lastingDepth++ < deepestScope)
-    lasting = openScope(line);
-  for (const uint32_t variable : change.appearing)
-    declare(variable, lasting, line);
-  scope = change.current.empty() ? lasting : openScope(line);
-  for (const uint32_t variable : change.current)
-    declare(variable, scope, line);
+  VariableList survivors;
+  size_t vanishingCount = change.vanishing.size();
+  const auto closeScope = [&] {
+    for (const uint32_t variable : llvm::reverse(scopes.pop_back_val().variables)) {
+      if (llvm::is_contained(change.vanishing, variable))
+        --vanishingCount;
+      else
+        survivors.push_back(variable);
+    }
+  };
+  while (vanishingCount != 0)
+    closeScope();
+  // Merging only scopes of like size keeps a variable from being declared many times.
+  if (scopes.size() > deepestScope) {
+    while (scopes.size() > 1 && (scopes.size() >= deepestScope ||
+                                 scopes.back().variables.size() <= 2 * survivors.size()))
+      closeScope();
+  }
+  std::ranges::reverse(survivors);
+  openScope(survivors, line);
+  openScope(change.appearing, line);
 }
 
-llvm::DILocalScope* FunctionDebugInfo::openScope(unsigned line) {
-  return module.builder.createLexicalBlock(lasting, file, line, 0);
-}
-
-void FunctionDebugInfo::declare(uint32_t variable, llvm::DILocalScope* owner, unsigned line) {
-  const ir::Variable& described = source.variables[variable];
-  declare(slots[variable], module.builder.createAutoVariable(owner, described.name, file, line,
-                                                             module.types[described.type].type));
+void FunctionDebugInfo::openScope(const VariableList& variables, unsigned line) {
+  if (variables.empty())
+    return;
+  llvm::DILocalScope* scope = module.builder.createLexicalBlock(scopes.back().node, file, line, 0);
+  scopes.push_back({scope, variables});
+  for (const uint32_t position : variables) {
+    const ir::Variable& variable = source.variables[position];
+    declare(slots[position], module.builder.createAutoVariable(scope, variable.name, file, line,
+                                                               module.types[variable.type].type));
+  }
 }
 
 void FunctionDebugInfo::declare(llvm::AllocaInst* slot, llvm::DILocalVariable* variable) {

@@ -40,12 +40,16 @@ public:
   void bind(const ir::Inst& bind, Values parts);
 
 private:
+  struct Scope {
+    llvm::DILocalScope* node;
+    VariableList variables;
+  };
+
   llvm::DILocation* describe(const Location& location);
   void declareArguments();
   void declareIndices(Values indices);
   void changeScope(const ScopeChange& change, unsigned line);
-  llvm::DILocalScope* openScope(unsigned line);
-  void declare(uint32_t variable, llvm::DILocalScope* owner, unsigned line);
+  void openScope(const VariableList& variables, unsigned line);
   void declare(llvm::AllocaInst* slot, llvm::DILocalVariable* variable);
   llvm::AllocaInst* newSlot(TypeRef type);
   void store(llvm::AllocaInst* slot, TypeRef type, Values parts);
@@ -55,10 +59,8 @@ private:
   Builder& code;
   llvm::DIFile* file;
   llvm::DISubprogram* subprogram;
-  /// The innermost of the scopes that last to the end of the function.
-  llvm::DILocalScope* lasting;
-  unsigned lastingDepth = 0;
-  llvm::DILocalScope* scope;
+  /// Those that are open, from the function inward.
+  llvm::SmallVector<Scope> scopes;
   /// The last instruction of the prologue, until it has been passed.
   const ir::Inst* prologueEnd = nullptr;
   llvm::DenseMap<const ir::Inst*, ScopeChange> changes;

@@ -37,6 +37,7 @@ public:
     findChangingNames();
     surveyEdges();
     propagateStates();
+    shown.assign(nameCount, none);
   }
 
   llvm::DenseMap<const Inst*, ScopeChange> run() {
@@ -127,15 +128,19 @@ private:
   }
 
   void changeAt(const Inst& inst, const State& state) {
-    VariableList current;
-    for (const uint32_t entry : state) {
-      if (entry < ambiguous && function.variables[entry].argument == 0)
-        current.push_back(entry);
+    const auto isLocal = [&](uint32_t entry) {
+      return entry < ambiguous && function.variables[entry].argument == 0;
+    };
+    ScopeChange change{.appearing = std::exchange(appearing, {})};
+    for (const auto [before, now] : llvm::zip(shown, state)) {
+      if (before != now && isLocal(before))
+        change.vanishing.push_back(before);
+      if (before != now && isLocal(now))
+        change.appearing.push_back(now);
     }
-    if (appearing.empty() && current == shown)
-      return;
-    shown = current;
-    changes[&inst] = {std::exchange(appearing, {}), std::move(current)};
+    shown = state;
+    if (!change.appearing.empty() || !change.vanishing.empty())
+      changes[&inst] = std::move(change);
   }
 
   const ir::Function& function;
@@ -155,7 +160,7 @@ private:
   size_t surveyed = 0;
   uint32_t line = 0;
   VariableList appearing;
-  VariableList shown;
+  State shown;
   llvm::DenseMap<const Inst*, ScopeChange> changes;
 };
 

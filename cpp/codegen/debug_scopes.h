@@ -1,7 +1,6 @@
 // Which variables a debugger should see where. DWARF gives a variable one type and one scope, while
 // in Python it exists from its first assignment and takes the type of each. So each name has one
-// entry per type, and lexical scopes show the right one. Every scope is one unbroken stretch of
-// code, since PTX can describe no other kind.
+// entry per type, and lexical scopes show the right one.
 #pragma once
 
 #include "ir/ir.h"
@@ -12,10 +11,8 @@ namespace cujit::codegen {
 using VariableList = llvm::SmallVector<uint32_t, 2>;
 
 struct ScopeChange {
-  /// Variables of one type that are visible from here to the end of the function.
   VariableList appearing;
-  /// The entries that variables of several types have, until the next change.
-  VariableList current;
+  VariableList vanishing;
 };
 
 /// Keyed by the first instruction to which each change applies. Arguments are visible throughout,

@@ -87,6 +87,24 @@ llvm::MDNode* rarely(llvm::LLVMContext& context) {
   return llvm::MDBuilder(context).createBranchWeights(1, 1U << 20U);
 }
 
+bool anyInst(const ir::Module& module, llvm::function_ref<bool(const ir::Inst&)> holds) {
+  return llvm::any_of(module.functions, [&](const auto& function) {
+    return function && llvm::any_of(function->blocks, [&](const ir::Block* block) {
+             return llvm::any_of(llvm::make_pointee_range(block->insts), holds);
+           });
+  });
+}
+
+std::set<uint64_t> usedBuffers(const ir::Module& module) {
+  std::set<uint64_t> used;
+  anyInst(module, [&](const ir::Inst& inst) {
+    if (inst.is(ir::Op::Address))
+      used.insert(inst.immediate);
+    return false;
+  });
+  return used;
+}
+
 const ir::Inst& baseOf(const ir::Inst& pointer) {
   const ir::Inst* base = &pointer;
   while (base->is(ir::Op::Offset))

@@ -3,6 +3,8 @@
 
 #include "codegen/target.h"
 
+#include <set>
+
 namespace cujit::codegen {
 
 /// F16 and BF16 are i16: libNVVM has no such types, and the CPU may have no such instructions.
@@ -30,6 +32,11 @@ llvm::GlobalVariable* constantBytes(llvm::Module& module, llvm::StringRef bytes,
 
 /// Branch weights under which the first successor is all but never taken.
 llvm::MDNode* rarely(llvm::LLVMContext& context);
+
+bool anyInst(const ir::Module& module, llvm::function_ref<bool(const ir::Inst&)> holds);
+
+/// The buffers that some instruction takes the address of, in order.
+std::set<uint64_t> usedBuffers(const ir::Module& module);
 
 /// The pointer that a chain of Offsets starts from.
 const ir::Inst& baseOf(const ir::Inst& pointer);

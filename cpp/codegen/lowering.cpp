@@ -96,7 +96,7 @@ llvm::Function* ModuleLowering::functionAt(size_t position) {
   const ir::Function& source = *module.functions[position];
   llvm::SmallVector<llvm::Type*> contextTypes;
   if (!source.isExternal())
-    contextTypes = target.contextTypes(into.getContext());
+    contextTypes = target.contextTypes(into.getContext(), position == 0);
   function = declareFunction(source, conventionOf(module, source), contextTypes, into);
   if (effects[position] & ir::Convergent)
     function->setConvergent();

@@ -1,5 +1,7 @@
 #include "codegen/registers.h"
 
+#include "codegen/emit.h"
+
 #include <llvm/IR/MDBuilder.h>
 
 namespace cujit::codegen {
@@ -27,6 +29,13 @@ std::pair<uint32_t, uint32_t> limitsOf(ir::SpecialRegister special) {
 }
 
 } // namespace
+
+bool measuresStack(const ir::Module& module) {
+  return anyInst(module, [](const ir::Inst& inst) {
+    return inst.is(ir::Op::Special) &&
+           inst.mode<ir::SpecialRegister>() == ir::SpecialRegister::StackRoom;
+  });
+}
 
 llvm::ConstantRange rangeOf(ir::SpecialRegister special) {
   const auto [low, high] = limitsOf(special);

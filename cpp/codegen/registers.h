@@ -1,11 +1,14 @@
 #pragma once
 
-#include "ir/op.h"
+#include "ir/ir.h"
 
 #include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/Instruction.h>
 
 namespace cujit::codegen {
+
+/// Whether any function reads StackRoom, as recursive ones do.
+bool measuresStack(const ir::Module& module);
 
 /// What CUDA's launch limits allow.
 llvm::ConstantRange rangeOf(ir::SpecialRegister special);

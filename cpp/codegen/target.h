@@ -19,11 +19,13 @@ class Target {
 public:
   virtual ~Target() = default;
 
-  /// Trailing parameters that every defined function takes and passes on.
-  virtual llvm::SmallVector<llvm::Type*> contextTypes(llvm::LLVMContext&) const { return {}; }
+  /// Trailing parameters that a defined function takes, and passes on to those it calls.
+  virtual llvm::SmallVector<llvm::Type*> contextTypes(llvm::LLVMContext&, bool isRoot) const = 0;
 
-  /// Called at the start of each body, with that function's trailing parameters.
-  virtual void beginFunction(Builder&, const ir::Function&, Values /*context*/) {}
+  /// Called at the start of each body, with that function's trailing parameters. If the root has
+  /// none, this adds what it is to pass on.
+  virtual void beginFunction(Builder&, const ir::Function&,
+                             llvm::SmallVectorImpl<llvm::Value*>& context) = 0;
   /// Called in each block, after its phis.
   virtual void beginBlock(Builder&, const ir::Block&) {}
   /// Called once for each local buffer, at the start of the function that uses it.

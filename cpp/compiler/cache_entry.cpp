@@ -135,9 +135,11 @@ void writeSource(Writer& out, const Source& source) {
 std::string cacheKey(const Source& source, const passes::Request& request, Target target) {
   Writer out;
   out(buildIdentity, nvvm::toolchainIdentity(), target);
-  const auto& [facts, interface, isForHost, multiprocessors, switches, isDebugged] = request;
+  const auto& [facts, interface, isForHost, multiprocessors, switches, isDebugged, isDraft] =
+      request;
   const auto& [layout, slots, isDisjoint, threadLimit, hasFewThreads] = facts;
-  out(interface, isForHost, multiprocessors, switches.disabled, switches.isEager, isDebugged);
+  out(interface, isForHost, multiprocessors, switches.disabled, switches.isEager, isDebugged,
+      isDraft);
   out(slots, isDisjoint, threadLimit, hasFewThreads);
   writeSource(out, source);
   return llvm::toHex(llvm::BLAKE3::hash<20>(llvm::arrayRefFromStringRef(out.bytes)), true);

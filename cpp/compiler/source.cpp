@@ -1,7 +1,6 @@
 #include "compiler/source.h"
 
 #include "compiler/cache_entry.h"
-#include "compiler/disk_cache.h"
 #include "compiler/program.h"
 #include "ir/effects.h"
 #include "ir/printer.h"
@@ -38,6 +37,13 @@ nvvm::Cubin assemble(const Source& source, const passes::Lowered& lowered, std::
   }
 }
 
+/// Code for a launch runs on that one kind of GPU, so inline PTX may use what only sm_90a has.
+nvvm::Architecture launchArchitecture(const Source& source, nvvm::Architecture gpu) {
+  const bool wantsLetter = gpu >= 90 && gpu == nvvm::withoutLetter(gpu) &&
+                           source.linkInputs.empty() && ir::uses(source.module, ir::Op::InlinePtx);
+  return wantsLetter ? gpu | unsigned{'a'} << nvvm::letterShift : gpu;
+}
+
 /// The largest number that the assembler's log puts before these words.
 uint64_t reported(llvm::StringRef log, llvm::StringRef words) {
   uint64_t largest = 0;
@@ -54,7 +60,7 @@ uint64_t reported(llvm::StringRef log, llvm::StringRef words) {
 
 Source::Source(const Program& program, passes::Report* report)
     : layout{static_cast<uint32_t>(program.captures.size())}, options(program.options),
-      linkInputs(program.linkInputs),
+      linkInputs(program.linkInputs), linksCooperativeCode(program.linksCooperativeCode),
       module(passes::prepare(program.module, options, layout, report)) {
   // The annotations begin with the arguments.
   for (size_t i = 0; i < module.root().argumentTypes.size(); ++i)
@@ -105,33 +111,54 @@ std::optional<Resources> measure(const Source& source, const passes::Lowered& lo
                    .localBytes = reported(log, " bytes stack frame")};
 }
 
-std::shared_ptr<const Executable> compile(const Source& source, passes::Request request,
-                                          Target target) {
+Compilation::Compilation(std::shared_ptr<const Source> from, passes::Request wanted, Target target)
+    : source(std::move(from)), request(std::move(wanted)), target(target) {
   request.isDebugged =
-      ir::uses(source.module, ir::Op::Breakpoint) &&
+      ir::uses(source->module, ir::Op::Breakpoint) &&
       attachedDebugger() >= (target == hostProcessor ? Debugger::Host : Debugger::Cuda);
-  const std::optional<DiskCache> cache = target == hostProcessor ? std::nullopt : DiskCache::open();
-  const std::string key = cache ? cacheKey(source, request, target) : "";
-  if (const std::optional<std::string> entry = cache ? cache->read(key) : std::nullopt)
-    return decodeExecutable(*entry);
+  cache = target == hostProcessor ? std::nullopt : DiskCache::open();
+  key = cache ? cacheKey(*source, request, target) : "";
+}
+
+Code Compilation::fromDisk() const {
+  const std::optional<std::string> entry = cache ? cache->read(key) : std::nullopt;
+  return entry ? decodeExecutable(*entry) : nullptr;
+}
+
+Code Compilation::compile() const {
   if (target != hostProcessor)
     nvvm::warmUp(target);
+  Code code = generate(passes::lower(source->module, source->options, request));
+  if (cache)
+    cache->write(key, encodeExecutable(*code));
+  return code;
+}
 
-  const passes::Lowered lowered = passes::lower(source.module, source.options, request);
+Code Compilation::draft() const {
+  // Under fastmath, a lesser effort could round differently.
+  if (target == hostProcessor || source->options.fastmath || request.switches.isEager ||
+      !request.switches.allows(passes::Pass::Draft))
+    return nullptr;
+  nvvm::warmUp(target);
+  passes::Request hasty = request;
+  hasty.isDraft = true;
+  const passes::Lowered lowered = passes::lower(source->module, source->options, hasty);
+  return lowered.options.effort == ir::Effort::Full ? nullptr : generate(lowered);
+}
+
+Code Compilation::generate(const passes::Lowered& lowered) const {
   auto executable = std::make_shared<Executable>(Executable{
       .entry = lowered.module.root().symbol,
       .parameterSlots = lowered.parameterSlots,
       .mapping = lowered.mapping,
       .canRaise = lowered.canRaise,
-      .isCooperative = lowered.isCooperative,
+      .isCooperative = lowered.isCooperative || source->linksCooperativeCode,
   });
   if (target == hostProcessor)
     executable->hostKernel =
         cpu::Kernel::compile(lowered.module, lowered.options, lowered.parameterSlots);
   else
-    executable->cubin = emit(source, lowered, Format::Cubin, target);
-  if (cache)
-    cache->write(key, encodeExecutable(*executable));
+    executable->cubin = emit(*source, lowered, Format::Cubin, launchArchitecture(*source, target));
   return executable;
 }
 

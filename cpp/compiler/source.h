@@ -1,6 +1,7 @@
 // Compiling one variant. Nothing here touches Python, so any thread may do it without the GIL.
 #pragma once
 
+#include "compiler/disk_cache.h"
 #include "cpu/kernel.h"
 #include "nvvm/backend.h"
 #include "passes/pipeline.h"
@@ -23,6 +24,8 @@ struct Executable {
   std::optional<passes::Mapping> mapping;
   bool canRaise = false;
   bool isCooperative = false;
+  /// See nvvm::recursionStackBytes.
+  uint64_t stackBytes = 0;
   bool isFromDisk = false;
 };
 
@@ -34,6 +37,7 @@ struct Source {
   std::vector<std::string> argumentNames;
   ir::Options options;
   std::vector<nvvm::LinkInput> linkInputs;
+  bool linksCooperativeCode;
   ir::Module module;
 };
 
@@ -55,8 +59,33 @@ struct Resources {
 std::optional<Resources> measure(const Source& source, const passes::Lowered& lowered,
                                  nvvm::Architecture architecture, passes::Report& report);
 
-/// For a GPU, the disk cache is tried first.
-std::shared_ptr<const Executable> compile(const Source& source, passes::Request request,
-                                          Target target);
+using Code = std::shared_ptr<const Executable>;
+
+/// The ways to get the code of one variant.
+class Compilation {
+public:
+  Compilation(std::shared_ptr<const Source> from, passes::Request wanted, Target target);
+
+  /// Null unless the disk cache has it.
+  Code fromDisk() const;
+  /// Leaves the code in the disk cache too.
+  Code compile() const;
+  /// Slower code with the same results, in half the time. Null if the launch may be a long one.
+  Code draft() const;
+
+  Code obtain() const {
+    const Code stored = fromDisk();
+    return stored ? stored : compile();
+  }
+
+private:
+  Code generate(const passes::Lowered& lowered) const;
+
+  std::shared_ptr<const Source> source;
+  passes::Request request;
+  Target target;
+  std::optional<DiskCache> cache;
+  std::string key;
+};
 
 } // namespace cujit::compiler

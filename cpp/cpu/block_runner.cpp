@@ -173,7 +173,7 @@ Fiber* BlockRunner::startFiber() {
     return spare;
   }
   if (spareFibers.empty()) {
-    const size_t extra = grid.traits.isRecursive ? recursionAllowance : 0;
+    const size_t extra = grid.traits.isRecursive ? recursionAllowance + code->frameBytes : 0;
     spareFibers.reserve(std::bit_ceil(fibers.size() + 1));
     spareFibers.push_back(
         fibers.emplace_back(Fiber::acquire(code->frameBytes + stackReserve + extra)).get());
@@ -323,18 +323,12 @@ void BlockRunner::poll() {
 
 void BlockRunner::pause() { running->switchTo(scheduler); }
 
-void BlockRunner::checkStack(uint32_t site, const void* frame) {
-  if (running->roomBelow(frame) < code->frameBytes + stackReserve) {
-    attempt([&] {
-      throw Error("RecursionError",
-                  concat("Kernel ", grid.traits.name, " recursed past the ",
-                         recursionAllowance >> 10U, " KiB of stack that a thread has.\n  ",
-                         describe(grid.traits.sites[site])));
-    });
-    abandon();
-  }
+uint32_t BlockRunner::stackRoom(const void* frame) {
+  // Recursion can take for ever without any loop.
   if (++callCount % callsPerPause == 0)
     pause();
+  const size_t room = running->roomBelow(frame);
+  return static_cast<uint32_t>(room - std::min(room, code->frameBytes + stackReserve));
 }
 
 void BlockRunner::reportDeadlock() const {

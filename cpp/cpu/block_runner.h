@@ -43,7 +43,7 @@ public:
   void gridSync(uint32_t site);
   void poll();
   void pause();
-  void checkStack(uint32_t site, const void* frame);
+  uint32_t stackRoom(const void* frame);
   /// Runs `check` on the checker and the current thread's rank, and fails if that throws.
   template <typename Check>
   void check(Check check) {

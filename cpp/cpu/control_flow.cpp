@@ -56,34 +56,6 @@ llvm::DenseSet<const ir::Inst*> decidingInsts(const ir::Function& function,
 
 } // namespace
 
-bool isRecursive(const ir::Module& module) {
-  // Takes away functions that nothing calls. Only cycles, and what they call, are left.
-  std::vector<std::vector<size_t>> callees(module.functions.size());
-  std::vector<size_t> callCounts(module.functions.size());
-  for (const auto [position, function] : llvm::enumerate(module.functions)) {
-    for (const ir::Block* block : function ? function->blocks : std::vector<ir::Block*>{}) {
-      for (const ir::Inst* inst : block->insts) {
-        if (inst->is(Op::Call)) {
-          callees[position].push_back(inst->immediate);
-          ++callCounts[inst->immediate];
-        }
-      }
-    }
-  }
-  std::vector<size_t> uncalled;
-  for (const auto [position, count] : llvm::enumerate(callCounts)) {
-    if (count == 0)
-      uncalled.push_back(position);
-  }
-  for (size_t next = 0; next < uncalled.size(); ++next) {
-    for (const size_t callee : callees[uncalled[next]]) {
-      if (--callCounts[callee] == 0)
-        uncalled.push_back(callee);
-    }
-  }
-  return uncalled.size() != module.functions.size();
-}
-
 llvm::DenseSet<const ir::Function*> findReporters(const ir::Module& module) {
   llvm::DenseSet<const ir::Function*> reporters;
   std::vector<const ir::Function*> others{&module.root()};

@@ -7,8 +7,6 @@
 
 namespace cujit::cpu {
 
-bool isRecursive(const ir::Module& module);
-
 /// The functions that are called only on the way to an Abort.
 llvm::DenseSet<const ir::Function*> findReporters(const ir::Module& module);
 

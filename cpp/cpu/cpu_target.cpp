@@ -20,21 +20,6 @@ using codegen::Values;
 using ir::Op;
 using llvm::Value;
 
-/// The GPU's limit.
-constexpr uint64_t maxLocalBytes = uint64_t{512} << 10U;
-
-template <typename Visit>
-void forEachInst(const ir::Module& module, Visit visit) {
-  for (const auto& function : module.functions) {
-    if (!function)
-      continue;
-    for (const ir::Block* block : function->blocks) {
-      for (const ir::Inst* inst : block->insts)
-        visit(*inst);
-    }
-  }
-}
-
 void print(Builder& builder, const ir::Inst& inst, Values operands) {
   llvm::Module& module = codegen::moduleOf(builder);
   llvm::SmallVector<Value*> arguments{
@@ -81,7 +66,7 @@ Value* readLaunchRegister(Builder& builder, Value* context, ir::SpecialRegister 
 CpuTarget::CpuTarget(const ir::Module& module, const ir::Options& options, Traits& traits)
     : module(module), traits(traits), reporters(findReporters(module)) {
   traits.name = module.root().qualifiedName;
-  traits.isRecursive = isRecursive(module);
+  traits.isRecursive = codegen::measuresStack(module);
   traits.prints = ir::uses(module, Op::Print);
   layOutBuffers();
   const bool synchronizes = ir::uses(module, Op::Barrier) || ir::uses(module, Op::Warp);
@@ -94,13 +79,8 @@ CpuTarget::CpuTarget(const ir::Module& module, const ir::Options& options, Trait
 }
 
 void CpuTarget::layOutBuffers() {
-  std::set<uint64_t> used;
-  forEachInst(module, [&](const ir::Inst& inst) {
-    if (inst.is(Op::Address))
-      used.insert(inst.immediate);
-  });
   unsigned dynamicAlignment = 64;
-  for (const uint64_t position : used) {
+  for (const uint64_t position : codegen::usedBuffers(module)) {
     const ir::Buffer& buffer = module.buffers[position];
     if (buffer.space == ir::Space::Local) {
       traits.localBytes += buffer.size;
@@ -114,23 +94,17 @@ void CpuTarget::layOutBuffers() {
     }
   }
   traits.dynamicSharedOffset = llvm::alignTo(traits.staticSharedBytes, dynamicAlignment);
-  // Inlining makes copies of a buffer that are never in use together.
-  for (const uint64_t position : used) {
-    const ir::Buffer& buffer = module.buffers[position];
-    if (buffer.space == ir::Space::Local && buffer.size > maxLocalBytes)
-      throw TypingError(concat("A local array of ", buffer.size, " bytes is past the limit of ",
-                               maxLocalBytes, " bytes for each thread."),
-                        module.root().location);
-  }
 }
 
-llvm::SmallVector<llvm::Type*> CpuTarget::contextTypes(llvm::LLVMContext& llvmContext) const {
+llvm::SmallVector<llvm::Type*> CpuTarget::contextTypes(llvm::LLVMContext& llvmContext,
+                                                       bool /*isRoot*/) const {
   llvm::SmallVector<llvm::Type*> types(ContextParameterCount, llvm::Type::getInt32Ty(llvmContext));
   types[ContextPointer] = llvm::PointerType::get(llvmContext, 0);
   return types;
 }
 
-void CpuTarget::beginFunction(Builder& builder, const ir::Function& function, Values parameters) {
+void CpuTarget::beginFunction(Builder& builder, const ir::Function& function,
+                              llvm::SmallVectorImpl<Value*>& parameters) {
   current = &function;
   context.assign(parameters.begin(), parameters.end());
   const bool isRoot = &function == &module.root();
@@ -145,9 +119,6 @@ void CpuTarget::beginFunction(Builder& builder, const ir::Function& function, Va
     for (const ir::Block* block : landmarks(function))
       positions[block] = ++positionCount;
   }
-  if (traits.isRecursive && !isRoot)
-    callRuntime(builder, symbols::checkStack, builder.getVoidTy(),
-                {addSite(builder, function.location)});
 }
 
 void CpuTarget::beginBlock(Builder& builder, const ir::Block& block) {
@@ -208,6 +179,8 @@ Value* CpuTarget::special(Builder& builder, ir::SpecialRegister special) const {
   using enum ir::SpecialRegister;
   if (special <= BlockZ)
     return context[FirstThreadIndex + static_cast<size_t>(special)];
+  if (special == StackRoom)
+    return callRuntime(builder, symbols::stackRoom, builder.getInt32Ty(), {});
   if (special == Lane) {
     Value* rank = context[FirstThreadIndex + 2];
     rank = builder.CreateMul(rank, this->special(builder, BlockDimY));

@@ -11,9 +11,10 @@ class CpuTarget final : public codegen::Target {
 public:
   CpuTarget(const ir::Module& module, const ir::Options& options, Traits& traits);
 
-  llvm::SmallVector<llvm::Type*> contextTypes(llvm::LLVMContext& llvmContext) const override;
+  llvm::SmallVector<llvm::Type*> contextTypes(llvm::LLVMContext& llvmContext,
+                                              bool isRoot) const override;
   void beginFunction(codegen::Builder& builder, const ir::Function& function,
-                     codegen::Values parameters) override;
+                     llvm::SmallVectorImpl<llvm::Value*>& parameters) override;
   void beginBlock(codegen::Builder& builder, const ir::Block& block) override;
   void beginLocalBuffer(codegen::Builder& builder, llvm::Value* address,
                         const ir::Buffer& buffer) override;

@@ -30,8 +30,8 @@ void poll(Context* context) noexcept { runner(context).poll(); }
 // Optimisation may have dropped the context from the function that calls this.
 void tick() noexcept { BlockRunner::active().pause(); }
 
-void checkStack(Context* context, uint32_t site) noexcept {
-  runner(context).checkStack(site, __builtin_frame_address(0));
+uint32_t stackRoom(Context* context) noexcept {
+  return runner(context).stackRoom(__builtin_frame_address(0));
 }
 
 // NOLINTNEXTLINE(cert-dcl50-cpp,modernize-avoid-variadic-functions)
@@ -91,7 +91,7 @@ void* findRuntimeFunction(llvm::StringRef symbol) {
       entry(symbols::barrier, barrier),       entry(symbols::warp, warp),
       entry(symbols::gridSync, gridSync),     entry(symbols::poll, poll),
       entry(symbols::noteEnd, noteEnd),       entry(symbols::tick, tick),
-      entry(symbols::checkStack, checkStack), entry(symbols::print, print),
+      entry(symbols::stackRoom, stackRoom),   entry(symbols::print, print),
       entry(symbols::shouldStop, shouldStop), entry(symbols::noteAccess, noteAccess),
       entry(symbols::noteLocal, noteLocal),   entry(symbols::notePosition, notePosition)};
   return table.lookup(symbol);

@@ -144,7 +144,7 @@ struct Buffer {
   std::shared_ptr<const std::string> contents;
 };
 
-enum class CheckKind : uint8_t { Always, Bounds, ZeroDivisor, Unassigned };
+enum class CheckKind : uint8_t { Always, Bounds, ZeroDivisor, Unassigned, Recursion };
 
 /// A place where a thread can raise.
 struct ErrorSite {

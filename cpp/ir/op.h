@@ -52,6 +52,8 @@ enum Effect : uint8_t {
   /* Pointers are generic. Load and Store never take Bool. */                                      \
   X(Address, Pure)     /* immediate: index into Module::buffers */                                 \
   X(Offset, Pure)      /* [Ptr, signed I32 or I64 count] immediate: bytes per count */             \
+  X(Distance, Pure)    /* [Ptr, Ptr] the first minus the second, in bytes, as an I64 */            \
+  X(MayAlias, Pure)    /* [Ptr, Ptr] true, unless a pass knows that they are in separate arrays */ \
   X(Load, Reads | Guarded) /* [Ptr] immediate: alignment; text, if any: a hint such as "cg" */     \
   X(Store, Writes)     /* [Ptr, value] as Load */                                                  \
   X(Atomic, Reads | Writes | Orders) /* [Ptr, value] or [Ptr, expected, value]; AtomicOp.          \
@@ -123,6 +125,8 @@ enum class SpecialRegister : uint8_t {
   GridDimZ,
   Lane,
   DynamicSharedBytes,
+  /// How many more bytes of stack recursion may take, from this function on.
+  StackRoom,
 };
 
 /// All but Sync take a Bool and yield an I32.

@@ -10,12 +10,26 @@
 
 namespace cujit::nvvm {
 
-/// As in sm_90: ten times the major version plus the minor.
+/// As in sm_90: ten times the major version plus the minor. The letter of sm_90a lies above that.
 using Architecture = unsigned;
+constexpr unsigned letterShift = 16;
+
+constexpr unsigned withoutLetter(Architecture architecture) {
+  return architecture % (1U << letterShift);
+}
+
+/// Such as "90a".
+inline std::string nameOf(Architecture architecture) {
+  const auto letter = static_cast<char>(architecture >> letterShift);
+  return std::to_string(withoutLetter(architecture)) + std::string(letter == 0 ? 0 : 1, letter);
+}
 
 /// The text that libNVVM is given.
 std::string emitNvvmIr(const ir::Module& module, const ir::Options& options,
                        Architecture architecture);
+
+/// The stack that each thread needs beyond the kernel's own frame, or 0 if the driver can tell.
+uint64_t recursionStackBytes(const ir::Module& module);
 
 enum class Output : uint8_t { Ptx, LtoIr };
 
@@ -38,6 +52,10 @@ struct Cubin {
 
 Cubin link(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options, Architecture architecture,
            bool wantLog = false);
+
+/// The PTX that link-time optimisation makes of LTO-IR.
+std::string linkToPtx(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options,
+                      Architecture architecture);
 
 /// Whether libNVVM, libdevice and nvJitLink can all be found.
 bool isToolchainPresent();

@@ -360,10 +360,8 @@ void writeVariable(llvm::raw_ostream& out, const llvm::GlobalVariable& variable)
   out << ", align " << variable.getAlign().valueOrOne().value() << '\n';
 }
 
-/// libNVVM drops a device function that nothing in the module uses.
+/// libNVVM drops a device function that nothing uses, and link-time optimisation a kernel too.
 void keepExported(llvm::raw_ostream& out, const llvm::Module& module) {
-  if (module.getNamedMetadata("nvvm.annotations"))
-    return;
   const auto root = llvm::find_if(module, [](const llvm::Function& function) {
     return !function.isDeclaration() && function.hasExternalLinkage();
   });

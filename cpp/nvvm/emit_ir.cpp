@@ -27,7 +27,7 @@ void annotateKernel(llvm::Function& kernel, const ir::Options& options) {
                                                  number(context, value)}));
   };
   annotate("kernel", 1);
-  static constexpr std::array bounds{"maxntidx", "minctasm", "maxclusterrank"};
+  static constexpr std::array bounds{"maxntidx", "minctasm", "cluster_max_blocks"};
   for (const auto [property, value] : llvm::zip(bounds, options.launchBounds))
     annotate(property, value);
 }
@@ -48,7 +48,7 @@ std::string emitNvvmIr(const ir::Module& module, const ir::Options& options,
   llvm::LLVMContext context;
   llvm::Module lowered("cujit", context);
   lowered.setDataLayout(dataLayout);
-  GpuTarget target(module, architecture);
+  GpuTarget target(module, withoutLetter(architecture));
   llvm::Function* root = codegen::lowerModule(module, options, target, lowered);
   if (module.root().convention == ir::Convention::Kernel)
     annotateKernel(*root, options);

@@ -9,8 +9,10 @@ class GpuTarget final : public codegen::Target {
 public:
   GpuTarget(const ir::Module& module, Architecture architecture);
 
+  llvm::SmallVector<llvm::Type*> contextTypes(llvm::LLVMContext& context,
+                                              bool isRoot) const override;
   void beginFunction(codegen::Builder& builder, const ir::Function& function,
-                     codegen::Values context) override;
+                     llvm::SmallVectorImpl<llvm::Value*>& context) override;
   std::optional<codegen::Results> lower(codegen::Builder& builder, const ir::Inst& inst,
                                         codegen::Values operands) override;
   llvm::DICompileUnit::DebugEmissionKind lineTables() const override {
@@ -30,6 +32,8 @@ private:
   const ir::Module& module;
   const Architecture architecture;
   const bool printsTakeTurns;
+  const bool measuresStack;
+  llvm::Value* stackEnd = nullptr;
   bool inKernel = false;
   uint64_t constantSpaceUsed = 0;
   llvm::DenseMap<uint64_t, llvm::GlobalVariable*> variables;

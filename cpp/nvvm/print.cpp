@@ -66,13 +66,8 @@ Value* printLock(Builder& builder) {
 } // namespace
 
 bool hasLongPrint(const ir::Module& module) {
-  const auto isLong = [](const ir::Inst* inst) {
-    return inst->is(ir::Op::Print) && inst->operands.size() > maxValuesPerCall;
-  };
-  return llvm::any_of(module.functions, [&](const auto& function) {
-    return function && llvm::any_of(function->blocks, [&](const ir::Block* block) {
-             return llvm::any_of(block->insts, isLong);
-           });
+  return codegen::anyInst(module, [](const ir::Inst& inst) {
+    return inst.is(ir::Op::Print) && inst.operands.size() > maxValuesPerCall;
   });
 }
 

@@ -3,6 +3,7 @@
 #include "ir/effects.h"
 #include "ir/printer.h"
 #include "passes/addresses.h"
+#include "passes/aliases.h"
 #include "passes/checks.h"
 #include "passes/floats.h"
 #include "passes/fold_ranges.h"
@@ -13,6 +14,7 @@
 #include "passes/narrow.h"
 #include "passes/parameters.h"
 #include "passes/ptx/translate.h"
+#include "passes/schedule_loops.h"
 #include "passes/simplify.h"
 #include "passes/specialize.h"
 #include "passes/unroll.h"
@@ -24,6 +26,10 @@ namespace cujit::passes {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+/// The longest launches that a draft serves: about 10 and 200 microseconds of the best code.
+constexpr double minimalEffortClocks = 16'000;
+constexpr double quickEffortClocks = 320'000;
 
 /// Runs a step, which returns its outcome, and enters it in the report.
 template <typename Run>
@@ -51,8 +57,12 @@ public:
     step("select checks", &Pipeline::selectChecks);
     step("breakpoints", &Pipeline::selectBreakpoints);
     optional(Pass::Specialize, &Pipeline::specialize);
+    if (isOptimized && request.switches.allows(Pass::Memory) && ir::uses(module, Op::MayAlias))
+      step("aliases", &Pipeline::separateArrays);
     optional(Pass::Ranges, &Pipeline::foldRanges);
     optional(Pass::Memory, &Pipeline::applyMemoryFacts);
+    if (request.isDraft)
+      result.options.effort = chooseEffort();
     const bool isIndependent = areThreadsIndependent(module);
     step("lower checks", &Pipeline::lowerChecks);
     if (isTuned && isIndependent && result.options.launchBounds.empty())
@@ -67,6 +77,8 @@ public:
       optional(Pass::Addresses, &Pipeline::splitAddresses);
     optional(Pass::Floats, &Pipeline::cheapenFloats);
     optional(Pass::Narrow, &Pipeline::narrowIntegers);
+    if (isTuned)
+      optional(Pass::Schedule, &Pipeline::scheduleLoops);
     step("parameters", &Pipeline::declareParameters);
     return std::move(result);
   }
@@ -136,6 +148,13 @@ private:
       return passes::specialize(*function, facts);
     };
     return outcome(transform(pass), "values are compiled in");
+  }
+
+  std::string separateArrays() {
+    const auto pass = [&](FunctionPointer& function) {
+      return passes::separateArrays(*function, module.buffers, facts.isDisjoint);
+    };
+    return outcome(transform(pass), "copies cannot overlap");
   }
 
   std::string foldRanges() {
@@ -210,6 +229,26 @@ private:
     return outcome(transform(pass), "operations are done in 32 bits");
   }
 
+  std::string scheduleLoops() {
+    if (ControlFlow(module.root()).loops().empty())
+      return "";
+    limitUnrolling(module.root(), analyze(module.root(), premises));
+    return outcome(issueLoadsEarly(module.root()), "loads are issued earlier");
+  }
+
+  ir::Effort chooseEffort() {
+    const ThreadProfile profile(module.root(), analyze(module.root(), premises),
+                                Box{{{0, 0}, {0, 0}, {0, 0}}});
+    const double threads =
+        static_cast<double>(volume(premises.limits.grid) * volume(premises.limits.block));
+    // A lone warp issues about every fourth clock, and a busy multiprocessor 64 threads a clock.
+    const double clocks =
+        profile.mostWork * std::max(4.0, threads / (64.0 * request.multiprocessors));
+    if (clocks <= minimalEffortClocks)
+      return ir::Effort::Minimal;
+    return clocks <= quickEffortClocks ? ir::Effort::Quick : ir::Effort::Full;
+  }
+
   /// With no debugger to catch it, a breakpoint ends the kernel. Debug builds that others will
   /// launch keep theirs.
   std::string selectBreakpoints() {
@@ -227,6 +266,9 @@ private:
       wanted.push_back(ir::CheckKind::Bounds);
     if (result.options.checkAll)
       wanted.append({ir::CheckKind::ZeroDivisor, ir::CheckKind::Unassigned});
+    // Whoever else launches the code also chooses the size of its stack.
+    if (request.interface == Interface::Launcher)
+      wanted.push_back(ir::CheckKind::Recursion);
     module.buffers = prepared.buffers;
     for (const FunctionPointer& function : prepared.functions) {
       module.functions.push_back(copyFunction(*function));
@@ -276,7 +318,7 @@ private:
   const bool isOptimized = allowsVariants(result.options);
   const bool isOnHost = request.isForHost && !request.switches.isEager;
   /// Code for particular launches on a GPU.
-  const bool isTuned = !isOnHost && !facts.slots.empty();
+  const bool isTuned = !isOnHost && !facts.slots.empty() && !request.isDraft;
   Premises premises{&facts, limitsOf(facts), {}};
   MemoryFacts memory;
   std::vector<AtomicTarget> atomicTargets;

@@ -3,6 +3,7 @@
 #include "nvvm/toolchain.h"
 #include "runtime/cuda_scope.h"
 #include "support/error.h"
+#include "support/shared_library.h"
 
 namespace cujit::runtime {
 namespace {
@@ -43,13 +44,23 @@ public:
   Handle handle = 0;
 };
 
+void growStack(Handle context, size_t bytes) {
+  constexpr int stackSizeLimit = 0;
+  const CudaScope scope(context, CudaScope::Blocking);
+  size_t current = 0;
+  CUJIT_DRIVER(cuCtxGetLimit, &current, stackSizeLimit);
+  if (current < bytes)
+    CUJIT_DRIVER(cuCtxSetLimit, stackSizeLimit, bytes);
+}
+
 class CudaKernel final : public Kernel {
 public:
-  CudaKernel(Handle context, int multiprocessors, const compiler::Executable& code)
-      : loaded(context, code.cubin), parameterSlots(code.parameterSlots),
+  CudaKernel(std::shared_ptr<const Module> module, int multiprocessors,
+             const compiler::Executable& code)
+      : loaded(std::move(module)), parameterSlots(code.parameterSlots),
         multiprocessors(multiprocessors), isCooperative(code.isCooperative) {
     const Status result =
-        driver().cuModuleGetFunction(&function, loaded.handle, code.entry.c_str());
+        driver().cuModuleGetFunction(&function, loaded->handle, code.entry.c_str());
     if (result != status::success)
       throwDriverError(result, "cuModuleGetFunction", concat("The entry is '", code.entry, "'."));
     resources = {.registers = attribute(RegisterCount),
@@ -58,6 +69,8 @@ public:
                  .localBytes = attribute(LocalSize),
                  .maxThreadsPerBlock = attribute(MaxThreads)};
     dynamicSharedLimit = attribute(MaxDynamicSharedSize);
+    if (code.stackBytes != 0)
+      growStack(loaded->context, resources.localBytes + code.stackBytes);
   }
 
   void launch(const LaunchShape& shape, llvm::MutableArrayRef<uint64_t> slots,
@@ -67,7 +80,7 @@ public:
     for (size_t i = 0; i < parameterSlots.size(); ++i)
       parameters[i] = &slots[parameterSlots[i]];
     allowDynamicShared(shape.dynamicSharedBytes);
-    const CudaScope scope(loaded.context, CudaScope::Enqueue);
+    const CudaScope scope(loaded->context, CudaScope::Enqueue);
     const auto& [grid, block, shared] = shape;
     if (isCooperative)
       CUJIT_DRIVER(cuLaunchCooperativeKernel, function, grid[0], grid[1], grid[2], block[0],
@@ -79,7 +92,7 @@ public:
 
   uint64_t residentBlocks(unsigned blockThreads, uint32_t dynamicSharedBytes) override {
     allowDynamicShared(dynamicSharedBytes);
-    const CudaScope scope(loaded.context, CudaScope::Query);
+    const CudaScope scope(loaded->context, CudaScope::Query);
     int blocks = 0;
     CUJIT_DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, function,
                  static_cast<int>(blockThreads), dynamicSharedBytes);
@@ -88,7 +101,7 @@ public:
 
   void preferCarveout(int percent) override { setAttribute(PreferredCarveout, percent); }
 
-  Handle module() const override { return loaded.handle; }
+  Handle module() const override { return loaded->handle; }
 
 private:
   unsigned attribute(FunctionAttribute which) const {
@@ -98,7 +111,7 @@ private:
   }
 
   void setAttribute(FunctionAttribute which, int value) {
-    const CudaScope scope(loaded.context, CudaScope::Query);
+    const CudaScope scope(loaded->context, CudaScope::Query);
     CUJIT_DRIVER(cuFuncSetAttribute, function, which, value);
   }
 
@@ -110,7 +123,7 @@ private:
     dynamicSharedLimit = bytes;
   }
 
-  Module loaded;
+  std::shared_ptr<const Module> loaded;
   Handle function = 0;
   std::vector<uint32_t> parameterSlots;
   int multiprocessors;
@@ -118,12 +131,75 @@ private:
   uint32_t dynamicSharedLimit = 0;
 };
 
+/// These came with CUDA 12.4, so they are not among the functions that every driver must have.
+struct Reflection {
+  Reflection() {
+    const SharedLibrary library(driver().path);
+    library.bind(countFunctions, "cuModuleGetFunctionCount");
+    library.bind(listFunctions, "cuModuleEnumerateFunctions");
+    library.bind(loadFunction, "cuFuncLoad");
+    library.bind(nameOf, "cuFuncGetName");
+    library.bind(describeParameter, "cuFuncGetParamInfo");
+  }
+
+  Status (*countFunctions)(unsigned*, Handle) = nullptr;
+  Status (*listFunctions)(Handle*, unsigned, Handle) = nullptr;
+  Status (*loadFunction)(Handle) = nullptr;
+  Status (*nameOf)(const char**, Handle) = nullptr;
+  Status (*describeParameter)(Handle, size_t, size_t*, size_t*) = nullptr;
+};
+
+class CudaModule final : public ForeignModule {
+public:
+  CudaModule(std::shared_ptr<const Module> module, int multiprocessors)
+      : loaded(std::move(module)), multiprocessors(multiprocessors) {}
+
+  std::map<std::string, std::vector<uint32_t>> entries() const override {
+    const Reflection api;
+    const CudaScope scope(loaded->context, CudaScope::Blocking);
+    unsigned count = 0;
+    check(api.countFunctions(&count, loaded->handle), "cuModuleGetFunctionCount");
+    std::vector<Handle> functions(count);
+    if (count != 0)
+      check(api.listFunctions(functions.data(), count, loaded->handle),
+            "cuModuleEnumerateFunctions");
+    std::map<std::string, std::vector<uint32_t>> found;
+    for (const Handle function : functions) {
+      const char* name = nullptr;
+      check(api.loadFunction(function), "cuFuncLoad");
+      check(api.nameOf(&name, function), "cuFuncGetName");
+      std::vector<uint32_t>& sizes = found[name];
+      size_t offset = 0;
+      size_t size = 0;
+      while (api.describeParameter(function, sizes.size(), &offset, &size) == status::success)
+        sizes.push_back(static_cast<uint32_t>(size));
+    }
+    return found;
+  }
+
+  std::unique_ptr<Kernel> kernel(const compiler::Executable& layout) const override {
+    const CudaScope scope(loaded->context, CudaScope::Blocking);
+    return std::make_unique<CudaKernel>(loaded, multiprocessors, layout);
+  }
+
+private:
+  std::shared_ptr<const Module> loaded;
+  int multiprocessors;
+};
+
 } // namespace
 
 std::unique_ptr<Kernel> loadCudaKernel(Handle context, int multiprocessors,
                                        const compiler::Executable& code) {
   const CudaScope scope(context, CudaScope::Blocking);
-  return std::make_unique<CudaKernel>(context, multiprocessors, code);
+  return std::make_unique<CudaKernel>(std::make_shared<Module>(context, code.cubin),
+                                      multiprocessors, code);
+}
+
+std::unique_ptr<ForeignModule> loadCudaModule(Handle context, int multiprocessors,
+                                              const std::string& image) {
+  const CudaScope scope(context, CudaScope::Blocking);
+  return std::make_unique<CudaModule>(std::make_shared<Module>(context, image), multiprocessors);
 }
 
 } // namespace cujit::runtime

@@ -39,6 +39,8 @@ using HostFunction = void (*)(void*);
   X(cuDeviceGetUuid, "_v2", char*, int)                                                            \
   X(cuDeviceGetAttribute, "", int*, int, int)                                                      \
   X(cuDevicePrimaryCtxRetain, "", Handle*, int)                                                    \
+  X(cuCtxGetLimit, "", size_t*, int)                                                               \
+  X(cuCtxSetLimit, "", int, size_t)                                                                \
   X(cuCtxGetCurrent, "", Handle*)                                                                  \
   X(cuCtxSetCurrent, "", Handle)                                                                   \
   X(cuCtxPushCurrent, "_v2", Handle)                                                               \

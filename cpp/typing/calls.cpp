@@ -303,6 +303,9 @@ Value FunctionContext::emitCall(const Callee& callee, Arguments arguments, TypeR
       error.callers.push_back(location);
     throw;
   }
+  if (instance->isBeingTyped)
+    check(ne(special(ir::SpecialRegister::StackRoom), i32(0)), ir::CheckKind::Recursion,
+          PyExc_RecursionError, {{"maximum recursion depth exceeded: the thread's stack is full"}});
   const auto detail = ir::makeDetail("", instance->result.type->parts);
   ir::Insts parts =
       results(emit(ir::Op::Call, Scalar::Void, partsOf(arguments), instance->position, detail));

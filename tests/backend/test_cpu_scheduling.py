@@ -1,5 +1,6 @@
 """Threads on the CPU wait for each other as on a GPU, and a launch can always be ended."""
 
+import functools
 import itertools
 import signal
 import threading
@@ -105,7 +106,6 @@ def test_deadlock_is_an_error():
     assert out[0] == 1
 
 
-@pytest.mark.cpu
 @pytest.mark.usefixtures("either_tier")
 def test_runaway_recursion_is_an_error():
     @cuda.jit
@@ -119,8 +119,9 @@ def test_runaway_recursion_is_an_error():
     out = np.zeros(1, np.int64)
     with pytest.raises(RecursionError, match="depth"):
         descend[1, 1](10**8, out)
-    descend[1, 1](1000, out)
-    assert out[0] == 5
+        cuda.synchronize()
+    descend[1, 1](40, out)
+    assert out[0] == functools.reduce(lambda x, _: x * 3 % 7 + 1, range(40), 0)
 
 
 def endless_loop(out):
