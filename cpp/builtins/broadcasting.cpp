@@ -53,26 +53,13 @@ ArrayView broadcast(Context& context, const Value& array, llvm::ArrayRef<Inst*> 
   return view;
 }
 
-const Inst* originOf(const Inst* address) {
-  while (address->is(Op::Offset))
-    address = address->operands[0];
-  return address;
+Inst* distance(Context& context, Inst* to, Inst* from) {
+  return context.emit(Op::Distance, Scalar::I64, {to, from});
 }
 
-/// Taking a local array's address as a number would keep it out of registers.
-bool isOwnBufferApart(Context& context, const Inst* own, const Inst* other) {
-  if (!own->is(Op::Address))
-    return false;
-  const ir::Space space = context.module().buffers[own->immediate].space;
-  if (other->is(Op::Address))
-    return own->immediate != other->immediate && space != ir::Space::DynamicShared;
-  const bool isKernel = context.function().convention == ir::Convention::Kernel;
-  return other->is(Op::Param) && (space == ir::Space::Local || isKernel);
-}
-
-/// The first byte of a nonempty array's elements, and one past the last.
-std::pair<Inst*, Inst*> bytesSpanned(Context& context, const ArrayView& view) {
-  Inst* low = context.bitcast(view.data, Scalar::I64);
+/// The first byte of a nonempty array's elements and one past the last, if its data is at `start`.
+std::pair<Inst*, Inst*> bytesSpanned(Context& context, const ArrayView& view, Inst* start) {
+  Inst* low = start;
   Inst* high = context.add(low, context.i64(static_cast<int64_t>(view.type->element->size)));
   for (const auto [extent, stride] : llvm::zip(view.shape, view.strides)) {
     Inst* reach = context.mul(context.sub(extent, context.i64(1)), stride);
@@ -82,22 +69,21 @@ std::pair<Inst*, Inst*> bytesSpanned(Context& context, const ArrayView& view) {
   return {low, high};
 }
 
-/// Whether writing an element of `target` may change another element of `source`, of the same
-/// shape.
+/// Whether writing `target` may change another element of `source`, which has the same shape.
 Inst* mayClobber(Context& context, ArrayView target, const ArrayView& source) {
-  const Inst* first = originOf(target.data);
-  const Inst* second = originOf(source.data);
-  if (target.shape.empty() || isOwnBufferApart(context, first, second) ||
-      isOwnBufferApart(context, second, first))
+  if (target.shape.empty())
     return context.boolean(false);
   target.deriveStrides(context);
-  Inst* differ = context.ne(target.data, source.data);
+  Inst* shift = distance(context, source.data, target.data);
+  Inst* differ = context.ne(shift, context.i64(0));
   for (const auto [own, other] : llvm::zip(target.strides, source.strides))
     differ = context.bitOr(differ, context.ne(own, other));
-  const auto [targetLow, targetHigh] = bytesSpanned(context, target);
-  const auto [sourceLow, sourceHigh] = bytesSpanned(context, source);
-  differ = context.bitAnd(differ, context.ult(targetLow, sourceHigh));
-  return context.bitAnd(differ, context.ult(sourceLow, targetHigh));
+  const auto [targetLow, targetHigh] = bytesSpanned(context, target, context.i64(0));
+  const auto [sourceLow, sourceHigh] = bytesSpanned(context, source, shift);
+  differ = context.bitAnd(differ, context.slt(targetLow, sourceHigh));
+  differ = context.bitAnd(differ, context.slt(sourceLow, targetHigh));
+  return context.bitAnd(differ,
+                        context.emit(Op::MayAlias, Scalar::Bool, {target.data, source.data}));
 }
 
 void copyElements(Context& context, const ArrayView& target, const ArrayView& source) {
@@ -122,7 +108,16 @@ void moveElements(Context& context, const ArrayView& target, ArrayView source) {
   copyElements(context, target, repeated);
 }
 
-void assignArray(Context& context, const ArrayView& target, const Value& array) {
+void assignArray(Context& context, ArrayView target, const Value& array) {
+  // A constant extent lets the loop unroll, and so keeps a local array in registers.
+  const ArrayView given(array);
+  for (const auto [wanted, extent] :
+       llvm::zip(llvm::reverse(target.shape), llvm::reverse(given.shape))) {
+    if (extent->isConst() && !extent->isConst(1)) {
+      requireExtent(context, extent, wanted);
+      wanted = extent;
+    }
+  }
   const ArrayView source = broadcast(context, array, target.shape);
   context.choose(
       mayClobber(context, target, source),
@@ -201,6 +196,9 @@ void registerBroadcasting(Registry& registry) {
   registry.method(Kind::Array, "fill", "self, value", [](Context& context, Arguments arguments) {
     assignToArray(context, arguments[0], arguments[1]);
     return noneValue();
+  });
+  registry.function("cujit.distance", "to, from", [](Context& context, Arguments arrays) {
+    return indexValue(distance(context, arrays[0].part(), arrays[1].part()));
   });
   registry.function(
       "cujit.may_clobber", "target, source", [](Context& context, Arguments arguments) {

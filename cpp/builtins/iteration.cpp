@@ -174,7 +174,7 @@ Inst* rangeLength(Context& context, Inst* start, Inst* stop, Inst* step) {
 bool isIterable(const Value& value) {
   TypeRef type = value.is(Kind::Optional) ? value.type->element : value.type;
   return type->is(Kind::Tuple) || type->is(Kind::Internal) || type->is(Kind::Chars) ||
-         (type->is(Kind::Array) && type->ndim > 0);
+         type->is(Kind::Vector) || (type->is(Kind::Array) && type->ndim > 0);
 }
 
 Value iterate(Context& context, const Value& iterable) {

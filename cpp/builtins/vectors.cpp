@@ -22,9 +22,22 @@ Value construct(Context& context, TypeRef type, Arguments arguments) {
   return vector;
 }
 
+/// A vector is measured, indexed and unpacked as the tuple of its components.
+void addAsTuple(Registry& registry, const std::string& name, llvm::StringRef parameters) {
+  registry.function(name, parameters, [name](Context& context, Arguments arguments) {
+    if (!arguments[0].is(Kind::Vector))
+      return Value();
+    Values changed = arguments.vec();
+    changed[0].type = types::tuple(std::vector(changed[0].parts.size(), changed[0].type->element));
+    return context.callBuiltin(name, changed);
+  });
+}
+
 } // namespace
 
 void registerVectors(Registry& registry) {
+  addAsTuple(registry, "builtins.len", "obj");
+  addAsTuple(registry, "operator.getitem", "a, b");
   using namespace types;
   for (TypeRef element :
        {int8, int16, int32, int64, uint8, uint16, uint32, uint64, float32, float64}) {

@@ -66,7 +66,7 @@ void MemoryUse::note(Inst& inst) {
       region.atomics.push_back(&inst);
     else if (forwardsPointer(inst))
       own.escapes |= !operand->parent && !operand->isConst(0);
-    else if (!inst.is(Op::Bind) && !inst.is(Op::Eq) && !inst.is(Op::Ne))
+    else if (!llvm::is_contained({Op::Bind, Op::Eq, Op::Ne, Op::Distance, Op::MayAlias}, inst.op))
       region.escapes = true;
   }
 }

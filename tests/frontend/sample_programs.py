@@ -148,7 +148,7 @@ def barrier_at_the_end(a, b):
 
 
 def closure(a, b):
-    def inner(x, y=a, *, z=b) -> int:
+    def inner(x: Point[:, 1], y=a, *, z=b) -> int:
         return a + x + y + z
 
     return inner(1)

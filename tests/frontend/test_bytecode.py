@@ -121,6 +121,7 @@ def test_an_inner_function_gets_its_defaults_and_cells(python):
     reads = {inst.result: inst.detail for inst in insts(blocks, "read")}
     positional, keyword = made.operands
     assert (reads[positional], keyword[:2], reads[keyword[2:]]) == ("a", "z=", "b")
+    assert not insts(blocks, "global"), "annotations are not evaluated"
     assert made.detail == "inner captures [0]"
     assert made.cells == insts(blocks, "call")[0].cells == blocks[0].parameters[:1]
 

@@ -195,7 +195,13 @@ NAN_REDUCTIONS = "nansum nanprod nanmean nanvar nanstd nanmin nanmax count_nonze
 )
 def test_reductions(array):
     functions = tuple(getattr(np, name) for name in REDUCTIONS + NAN_REDUCTIONS)
-    functions += (lambda a: a.sum(), lambda a: a.argmax(), lambda a: a[:0].sum())
+    functions += (
+        lambda a: a.sum(),
+        lambda a: a.argmax(),
+        lambda a: a[:0].sum(),
+        np.linalg.norm,
+        np.size,
+    )
 
     def kernel(out, a):
         for i, function in cuda.unroll(enumerate(functions)):
@@ -217,3 +223,41 @@ def test_small_numpy_helpers():
     run(helpers, actual, a)
     helpers(expected, a)
     np.testing.assert_allclose(actual, expected)
+
+
+@pytest.mark.no_debug
+def test_copies_through_a_local_array_need_no_memory():
+    def double(values):
+        values *= 2
+
+    def kernel(out, a):
+        point = cuda.local.array(3, float64)
+        point[:] = a[cuda.grid(1)]
+        double(point)
+        out[cuda.grid(1)] = point
+
+    ptx, _ = cuda.compile_ptx(kernel, (float64[:, ::1], float64[:, ::1]), cc=(9, 0))
+    assert ".local" not in ptx
+
+
+def test_a_copy_leaves_its_source_unwritten():
+    source, out = np.arange(4.0), np.zeros(4)
+    source.flags.writeable = False
+    run(assign, out, source)
+    assert out.tolist() == [0, 1, 2, 3]
+
+
+def test_arguments_and_dynamic_shared_arrays_may_overlap():
+    def shift(out):
+        first, second = cuda.shared.array(0, float64), cuda.shared.array(0, float64)
+        first[:] = out
+        second[1:] = first[:-1]
+        out[:] = second
+
+    a = cuda.to_device(np.arange(5.0))
+    kernel = cuda.jit(assign)
+    kernel[1, 1](a[3:], a[:2])
+    kernel[1, 1](a[1:3], a[:2])
+    assert a.copy_to_host().tolist() == [0, 0, 1, 0, 1]
+    cuda.jit(shift)[1, 1, 0, a.nbytes](a)
+    assert a.copy_to_host().tolist() == [0, 0, 0, 1, 0]

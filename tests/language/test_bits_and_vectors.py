@@ -77,8 +77,8 @@ def test_an_array_can_be_viewed_as_vectors():
     def kernel(out, a):
         staged = cuda.shared.array(1, cuda.float4)
         staged[0] = a.view(cuda.float4)[1]
-        v = staged[0]
-        out.view(cuda.float4)[0] = cuda.float4(v.w, v.z, v.y, v.x)
+        x, y, z, _ = v = staged[0]
+        out.view(cuda.float4)[0] = cuda.float4(v[-1], z, y, x)
 
     out = np.zeros(4, np.float32)
     run(kernel, out, np.arange(8, dtype=np.float32))

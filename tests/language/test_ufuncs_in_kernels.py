@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from language_support import all_pairs, assert_same, edges, evaluate, member, result_type, run
 
-from cujit import float32, float64, int8, int64
+from cujit import cuda, float32, float64, int8, int64
 
 UFUNCS = sorted(
     {each for each in vars(np).values() if isinstance(each, np.ufunc) and not each.signature},
@@ -84,3 +84,10 @@ def test_arrays_broadcast_to_an_output():
     run(with_outputs, actual, a)
     with_outputs(expected, a)
     np.testing.assert_array_equal(actual, expected)
+
+
+def test_weak_literals_keep_float32():
+    function = cuda.jit(
+        lambda x: np.ldexp(np.clip(np.maximum(x, 0.5), 0.0, 2.0), 3), literals="weak"
+    )
+    assert function.compile_device([float32]).signature.return_type == float32

@@ -4,22 +4,17 @@ from typing import Any
 
 from cujit.cuda.intrinsics import local
 from cujit.cuda.stubs import declare
-from cujit.types import int64
 
 _may_clobber = declare("cujit.may_clobber", "Tell whether two arrays may overlap out of step.")
+_distance = declare("cujit.distance", "Return how many bytes one array starts after another.")
 
 
-def _address(array: Any, position: int) -> Any:
-    address = int64(array.ctypes.data)
-    for axis in range(array.ndim - 1, -1, -1):
-        position, index = divmod(position, array.shape[axis])
-        address += index * array.strides[axis]
-    return address
-
-
-def _position(array: Any, address: Any) -> Any:
-    """Return the position in `array.flat` of the element at an address, or -1."""
-    offset = address - int64(array.ctypes.data)
+def _place_in(array: Any, other: Any, position: int) -> Any:
+    """Return where `other.flat[position]` lies in `array.flat`, or -1."""
+    offset = _distance(other, array)
+    for axis in range(other.ndim - 1, -1, -1):
+        position, index = divmod(position, other.shape[axis])
+        offset += index * other.strides[axis]
     for axis in range(array.ndim):
         offset -= min(array.strides[axis], 0) * (array.shape[axis] - 1)
     position = 0
@@ -48,10 +43,10 @@ def _starts_a_run(target: Any, source: Any, start: int) -> Any:
     behind = ahead = start
     while True:
         was_at_start = behind == start
-        behind = _position(source, _address(target, behind))
+        behind = _place_in(source, target, behind)
         if behind <= start:
             return behind == start or (behind < 0 and was_at_start)
-        ahead = _position(target, _address(source, ahead))
+        ahead = _place_in(target, source, ahead)
         if ahead < start:
             return False
 
@@ -64,7 +59,7 @@ def move(target: Any, source: Any) -> None:
             continue
         first[0] = source.flat[start]
         place = start
-        while (place := _position(target, _address(source, place))) not in (-1, start):
+        while (place := _place_in(target, source, place)) not in (-1, start):
             target.flat[place] = source.flat[place]
         target.flat[start] = first[0]
 
@@ -73,7 +68,7 @@ def require_read_in_time(output: Any, operand: Any) -> None:
     """Raise if filling `output` in order would overwrite part of `operand` before its turn."""
     if _may_clobber(output, operand):
         for position in range(output.size):
-            if 0 <= _position(output, _address(operand, position)) < position:
+            if 0 <= _place_in(output, operand, position) < position:
                 raise ValueError(
                     "the output overlaps an input, and a kernel cannot copy that input"
                 )

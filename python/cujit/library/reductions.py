@@ -20,7 +20,7 @@ def _reduction(name: str, *aliases: str) -> Callable[[_Routine], _Routine]:
 
         for each in (name, *aliases):
             overload(getattr(np, each))(choose)
-        if hasattr(np.ndarray, name):
+        if callable(getattr(np.ndarray, name, None)):
             overload_method(types.Array, name)(choose)
         return routine
 
@@ -105,6 +105,9 @@ _define_extreme("nanmin", np.fmin)
 _define_extreme("nanmax", np.fmax)
 _define_position("argmin", np.less)
 _define_position("argmax", np.greater)
+_reduction("ndim")(lambda a: a.ndim)
+_reduction("shape")(lambda a: a.shape)
+_reduction("size")(lambda a: a.size)
 _reduction("any")(lambda a: any(a.flat))
 _reduction("all")(lambda a: all(a.flat))
 
@@ -131,6 +134,18 @@ def _inner_product(a: Any, b: Any) -> Any:
 def _dot(a: types.Type, b: types.Type) -> Any:
     are_vectors = all(isinstance(each, types.Array) and each.ndim == 1 for each in (a, b))
     return _inner_product if are_vectors else None
+
+
+def _length(x: Any) -> Any:
+    total = abs(x.dtype(0)) * abs(x.dtype(0))
+    for each in x.flat:
+        total += each.real * each.real + each.imag * each.imag
+    return math.sqrt(total)
+
+
+@overload(np.linalg.norm)
+def _norm(x: types.Type) -> Any:
+    return _length if isinstance(x, types.Array) else None
 
 
 def _insertion_point(a: Any, v: Any, side: str = "left") -> int:
