@@ -48,11 +48,10 @@ upstream: $(VENV)/.extra-test
 wheel:
 	rm -rf build/wheel
 	$(MAKE) build/wheel/.created
-	build/wheel/bin/python -m pip install --quiet auditwheel
+	build/wheel/bin/python -m pip install --quiet auditwheel patchelf
 	$(TOOLCHAIN) build/wheel/bin/python -m pip wheel --quiet --no-deps --no-build-isolation \
 		--wheel-dir build/wheel/plain .
-	EXTRA_PACKAGES=patchelf $(TOOLCHAIN) build/wheel/bin/python -m auditwheel repair \
-		--wheel-dir dist build/wheel/plain/*.whl
+	PATH="$(CURDIR)/build/wheel/bin:$$PATH" auditwheel repair --wheel-dir dist build/wheel/plain/*.whl
 
 sanitize: build/sanitize-venv/.created
 	EXTRA_PACKAGES="libclang-rt-%-dev gdb" $(TOOLCHAIN) scripts/sanitize.sh $(<D)/bin/python $(ARGS)
@@ -66,7 +65,7 @@ clean:
 	touch $@
 
 $(VENV)/.built: $(VENV)/.created $(SOURCES)
-	@echo "Building cujit. The first build takes several minutes."
+	@echo "Building cujit. The first build takes about 15 minutes of processor time."
 	$(call install,$(CUDA_EXTRA))
 	touch $@
 

@@ -40,6 +40,11 @@ class Reporter:
         """The upstream test classes ask for this fixture."""
         request.cls._dump_failed_filechecks = False
 
+    @pytest.fixture
+    def benchmark(self):
+        """The upstream benchmarks run once, as tests."""
+        return lambda function, *arguments: function(*arguments)
+
     def pytest_collect_directory(self, path, parent):
         return pytest.Dir.from_parent(parent, path=path)
 
