@@ -140,7 +140,7 @@ void bindVariant(py::module_& module) {
       .def("compile", [](Variant self, Target target) {
         const py::gil_scoped_release released;
         self.target = target;
-        self.executable = compile(*self.source, retarget(self.request, target), target);
+        self.executable = Compilation(self.source, retarget(self.request, target), target).obtain();
         return self;
       });
 }
@@ -175,8 +175,9 @@ void bindCache(py::module_& module) {
   module.def("cache_info", [] {
     const DiskCache cache;
     const DiskCache::Usage usage = cache.usage();
-    return py::dict("folder"_a = cache.folder, "enabled"_a = DiskCache::open().has_value(),
-                    "entries"_a = usage.entries, "bytes"_a = usage.bytes, "limit"_a = cache.limit);
+    return py::dict("folder"_a = std::filesystem::path(cache.folder),
+                    "enabled"_a = DiskCache::open().has_value(), "entries"_a = usage.entries,
+                    "bytes"_a = usage.bytes, "limit"_a = cache.limit);
   });
   module.def("cache_clear", [] { DiskCache().clear(); });
 }

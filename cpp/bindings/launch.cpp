@@ -4,6 +4,7 @@
 #include "bindings/types.h"
 #include "launch/array_copies.h"
 #include "launch/array_indexing.h"
+#include "launch/array_views.h"
 #include "launch/dispatch.h"
 #include "launch/launcher.h"
 #include "launch/python_calls.h"
@@ -23,7 +24,8 @@ py::object classOf(PyTypeObject* type) {
 }
 
 py::object newArray(Value shape, Value dtype, Value strides, bool isFortran, Value stream) {
-  return wrapDeviceArray(allocateArray(describeArray(shape, dtype, strides, isFortran), stream));
+  return wrapDeviceArray(allocateArray(runtime::currentContext(),
+                                       describeArray(shape, dtype, strides, isFortran), stream));
 }
 
 py::object wrapMemory(Value cls, std::shared_ptr<runtime::Buffer> buffer, runtime::Address address,
@@ -67,6 +69,9 @@ void bindArrays(py::module_& module) {
   module.def("to_host", [](Value array, Value stream) {
     return copyToNewHostArray(requireDeviceArray(array), stream);
   });
+  module.def("duplicate", [](Value array, bool isFortran, Value stream) {
+    return wrapDeviceArray(duplicate(requireDeviceArray(array), isFortran, stream));
+  });
   module.def("copy_array", copyArray);
   module.def("array_item", [](Value array, Value index, Value stream) {
     requireDeviceArray(array);
@@ -74,6 +79,13 @@ void bindArrays(py::module_& module) {
   });
   module.def("array_view", [](Value array, Value index) {
     return wrapDeviceArray(viewAt(requireDeviceArray(array), index));
+  });
+  module.def("transposed", [](Value array, Value axes) {
+    return wrapDeviceArray(transposed(requireDeviceArray(array), axes));
+  });
+  module.def("reshaped", [](Value array, Value shape) {
+    std::optional<DeviceArray> view = reshaped(requireDeviceArray(array), shape);
+    return view ? wrapDeviceArray(std::move(*view)) : py::none();
   });
   module.def("to_dlpack", dlpack::exportCapsule);
   module.def("from_dlpack",
@@ -133,16 +145,20 @@ void bindResources(py::module_& module) {
       .def(
           "max_cooperative_grid_blocks",
           [](const KernelResources& self, Value block, uint32_t sharedBytes) {
-            return self.loaded->kernel->residentBlocks(volume(readDim3(block, "blockdim")),
-                                                       sharedBytes);
+            Dim3 threads{};
+            readDim3(block, "blockdim", threads);
+            return self.loaded->kernel->residentBlocks(volume(threads), sharedBytes);
           },
           arg("blockdim"), arg("dynsmemsize") = 0);
 }
 
 void bindRawKernel(py::module_& module) {
+  py::class_<RawModule, std::shared_ptr<RawModule>>(module, "RawModule")
+      .def(py::init<std::string>())
+      .def("entries", [](RawModule& self) { return self.in(runtime::currentContext()).entries(); });
   py::class_<RawKernel>(module, "RawKernel")
-      .def(py::init<std::string, std::string, std::vector<uint32_t>>(), arg("image"), arg("entry"),
-           arg("parameter_sizes"))
+      .def(py::init<std::shared_ptr<RawModule>, std::string, std::vector<uint32_t>>(),
+           arg("module"), arg("entry"), arg("parameter_sizes"))
       .def(
           "launch",
           [](RawKernel& self, Value grid, Value block, const py::sequence& values, Value stream,

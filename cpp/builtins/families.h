@@ -19,6 +19,7 @@
   X(Allocation) \
   X(Atomics) \
   X(Warps) \
+  X(InlinePtx) \
   X(RealMath) \
   X(ComplexMath) \
   X(Libdevice) \

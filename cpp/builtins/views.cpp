@@ -217,6 +217,13 @@ void registerViews(Registry& registry) {
     return Value(types::uint64, context.bitcast(object.part(), Scalar::I64));
   });
 
+  registry.function("cffi.from_buffer", "array", [](Context&, Arguments arguments) {
+    const Value& array = arguments[0];
+    if (!array.is(Kind::Array) || array.type->layout == Layout::Any)
+      fail("from_buffer() needs a contiguous array, not ", array.type);
+    return Value(types::pointer(array.type->element), array.part());
+  });
+
   for (const std::string module : {"cuda.", "numba.np.numpy_support."})
     for (const Layout layout : {Layout::C, Layout::F})
       registry.function(module + (layout == Layout::C ? "carray" : "farray"), "ptr, shape, dtype?",

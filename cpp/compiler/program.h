@@ -11,6 +11,10 @@ namespace cujit::compiler {
 struct Program : typing::TypedProgram {
   ir::Options options;
   std::vector<nvvm::LinkInput> linkInputs;
+  bool linksCooperativeCode = false;
+  /// If not null, it is called with each driver module that the code is loaded into. Its result is
+  /// dropped just before that module is unloaded.
+  py::object onLoad;
 };
 
 } // namespace cujit::compiler

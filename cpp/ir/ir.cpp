@@ -22,6 +22,8 @@ unsigned effectsOf(const Inst& inst) {
   const unsigned effects = table[static_cast<size_t>(inst.op)];
   if (inst.is(Op::Warp) && inst.mode<WarpOp>() == WarpOp::Sync)
     return effects | Reads | Writes | Orders;
+  if (inst.is(Op::InlinePtx) && inst.immediate != 0)
+    return Pure;
   return effects;
 }
 

@@ -17,13 +17,19 @@ size_t slotsFor(size_t bytes) { return llvm::divideCeil(bytes, sizeof(uint64_t))
 
 } // namespace
 
-RawKernel::RawKernel(std::string image, std::string entry, std::vector<uint32_t> sizes)
-    : code(std::make_shared<compiler::Executable>()), parameterBytes(std::move(sizes)) {
-  code->cubin = std::move(image);
-  code->entry = std::move(entry);
+const runtime::ForeignModule& RawModule::in(runtime::Context& context) {
+  if (const auto found = loaded.find(&context); found != loaded.end())
+    return *found->second;
+  return *loaded.try_emplace(&context, context.device.loadModule(image)).first->second;
+}
+
+RawKernel::RawKernel(std::shared_ptr<RawModule> module, std::string entry,
+                     std::vector<uint32_t> sizes)
+    : module(std::move(module)), parameterBytes(std::move(sizes)) {
+  code.entry = std::move(entry);
   uint32_t slot = 0;
   for (const uint32_t bytes : parameterBytes) {
-    code->parameterSlots.push_back(slot);
+    code.parameterSlots.push_back(slot);
     slot += slotsFor(bytes);
   }
   kernelIn(runtime::currentContext());
@@ -32,15 +38,16 @@ RawKernel::RawKernel(std::string image, std::string entry, std::vector<uint32_t>
 std::shared_ptr<runtime::LoadedKernel> RawKernel::kernelIn(runtime::Context& context) {
   if (const auto found = loaded.find(&context); found != loaded.end())
     return found->second;
-  const std::shared_ptr<runtime::LoadedKernel> kernel = context.load(code);
-  kernel->source = SourceFunction::get("a loaded module", code->entry);
+  const std::shared_ptr<runtime::LoadedKernel> kernel =
+      context.adopt(module->in(context).kernel(code));
+  kernel->source = SourceFunction::get("a loaded module", code.entry);
   return loaded.try_emplace(&context, kernel).first->second;
 }
 
 void RawKernel::launch(const Configuration& configuration, const py::sequence& sequence) {
   const py::tuple values(sequence);
   if (values.size() != parameterBytes.size())
-    throw Error("TypeError", concat(code->entry, " takes ", parameterBytes.size(),
+    throw Error("TypeError", concat(code.entry, " takes ", parameterBytes.size(),
                                     " arguments, but got ", values.size()));
   runtime::Context& context = runtime::currentContext();
   const std::shared_ptr<runtime::Stream> named = namedStream(context, configuration.stream);
@@ -62,13 +69,13 @@ void RawKernel::launch(const Configuration& configuration, const py::sequence& s
                  : arguments.arrays.size() != arraysBefore + 1 ||
                        parameterBytes[i] != sizeof(runtime::Address))
       throw Error("TypeError",
-                  concat("parameter ", i + 1, " of ", code->entry, " has ", parameterBytes[i],
+                  concat("parameter ", i + 1, " of ", code.entry, " has ", parameterBytes[i],
                          " bytes, and this ", typeName(value), " does not fit it"));
     if (isPacked)
-      std::memcpy(&arguments.slots[code->parameterSlots[i]], PyBytes_AS_STRING(value.ptr()),
+      std::memcpy(&arguments.slots[code.parameterSlots[i]], PyBytes_AS_STRING(value.ptr()),
                   parameterBytes[i]);
     else
-      addressSlots.push_back(code->parameterSlots[i]);
+      addressSlots.push_back(code.parameterSlots[i]);
   }
 
   Launch launch(context, named.get(), arguments);

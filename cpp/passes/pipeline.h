@@ -20,6 +20,9 @@ struct Request {
   Switches switches;
   /// Whether a debugger that can stop this target is attached.
   bool isDebugged = false;
+  /// Asks for code that compiles quickly, to serve until the best is ready. If the launch may take
+  /// too long for that to pay, the result's effort is Full, and it is of no use.
+  bool isDraft = false;
 };
 
 struct Step {

@@ -74,6 +74,8 @@ void Context::close() {
   if (closed)
     return;
   finish();
+  if (submissions > 0)
+    throw Error("RuntimeError", "cannot close the device while another thread is using it");
   closed = true;
   std::vector<std::shared_ptr<Buffer>> buffers;
   for (Buffer* buffer : pooledBuffers)
@@ -202,13 +204,13 @@ uint64_t Context::trim() {
   return pool.trim();
 }
 
-std::shared_ptr<LoadedKernel> Context::load(std::shared_ptr<const compiler::Executable> code) {
+std::shared_ptr<LoadedKernel> Context::adopt(std::unique_ptr<Kernel> loaded) {
   const auto retire = [this](LoadedKernel* dropped) {
     std::unique_ptr<LoadedKernel> kernel(dropped);
     if (isGpu() && !closed)
       retiredKernels.push_back(std::move(kernel));
   };
-  return {new LoadedKernel{device.load(std::move(code))}, retire};
+  return {new LoadedKernel{std::move(loaded)}, retire};
 }
 
 std::vector<const SourceFunction*> Context::unfinishedKernels() const {

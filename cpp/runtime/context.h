@@ -82,7 +82,10 @@ public:
   uint64_t idleBytes() const { return pool.idleBytes(); }
 
   /// The kernel stays loaded until its launches have finished.
-  std::shared_ptr<LoadedKernel> load(std::shared_ptr<const compiler::Executable> code);
+  std::shared_ptr<LoadedKernel> adopt(std::unique_ptr<Kernel> kernel);
+  std::shared_ptr<LoadedKernel> load(std::shared_ptr<const compiler::Executable> code) {
+    return adopt(device.load(std::move(code)));
+  }
   /// Waits for the device if many dropped kernels are waiting to be unloaded.
   void unloadRetiredKernels() {
     if (retiredKernels.size() > maxRetiredKernels && recordings.empty()) [[unlikely]]
@@ -106,6 +109,7 @@ private:
   friend class Buffer;
   friend class Graph;
   friend class Stream;
+  friend class Submission;
 
   static constexpr size_t maxRetiredKernels = 64;
 
@@ -115,6 +119,8 @@ private:
 
   bool closed = false;
   bool isDefaultPerThread;
+  /// Launches and copies that some thread is in the middle of.
+  unsigned submissions = 0;
   /// The graphs being recorded, at most one by each thread.
   std::vector<Graph*> recordings;
   MemoryPool pool;

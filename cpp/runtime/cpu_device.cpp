@@ -146,7 +146,7 @@ public:
   Handle createStream(bool /*joinsLegacy*/) override { return ++lastStream; }
   void destroyStream(Handle /*stream*/) noexcept override {}
   bool isIdle(Handle /*stream*/) override { return true; }
-  void finishStream(Handle /*stream*/) override {}
+  void finishStream(Handle /*stream*/, bool /*flushes*/) override {}
   void finishAll() override {}
   void addCallback(Handle /*stream*/, std::function<void(int)> callback) override { callback(0); }
 
@@ -184,6 +184,11 @@ public:
   void destroyGraph(Handle graph) noexcept override { delete objectAt<HostGraph>(graph); }
 
   std::unique_ptr<Kernel> load(std::shared_ptr<const compiler::Executable> code) override;
+  std::unique_ptr<ForeignModule> loadModule(const std::string&) override {
+    throw Error("CudaSupportError",
+                "A loaded module needs a GPU: the CPU runs only Python kernels.");
+  }
+
   ir::ErrorRecord& errorRecord() override { return threadErrors; }
 
   template <typename Work>

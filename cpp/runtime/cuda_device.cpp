@@ -128,11 +128,13 @@ public:
 
   // The driver's own waits cannot be interrupted, so poll first. They still follow, because they
   // flush what kernels printed.
-  void finishStream(Handle stream) override {
+  void finishStream(Handle stream, bool flushes) override {
     using namespace std::chrono;
     const auto patience = steady_clock::now() + 500us;
     bool idle = false;
     waitUntil([&] { return (idle = isIdle(stream)) || steady_clock::now() > patience; });
+    if (idle && !flushes)
+      return;
     if (idle) {
       const CudaScope scope(context, CudaScope::Blocking);
       CUJIT_DRIVER(cuStreamSynchronize, stream);
@@ -264,6 +266,10 @@ public:
 
   std::unique_ptr<Kernel> load(std::shared_ptr<const compiler::Executable> code) override {
     return loadCudaKernel(context, multiprocessors, *code);
+  }
+
+  std::unique_ptr<ForeignModule> loadModule(const std::string& image) override {
+    return loadCudaModule(context, multiprocessors, image);
   }
 
   ir::ErrorRecord& errorRecord() override {

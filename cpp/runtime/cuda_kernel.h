@@ -8,6 +8,9 @@ namespace cujit::runtime {
 std::unique_ptr<Kernel> loadCudaKernel(Handle context, int multiprocessors,
                                        const compiler::Executable& code);
 
+std::unique_ptr<ForeignModule> loadCudaModule(Handle context, int multiprocessors,
+                                              const std::string& image);
+
 /// Copies between device arrays of any strides.
 class StridedCopier {
 public:

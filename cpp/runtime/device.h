@@ -11,6 +11,7 @@
 #include "support/launch_shape.h"
 
 #include <functional>
+#include <map>
 #include <memory>
 
 namespace cujit::runtime {
@@ -82,6 +83,17 @@ public:
   Resources resources;
 };
 
+/// Code from elsewhere, loaded once for all its entries, which share its global variables.
+class ForeignModule {
+public:
+  virtual ~ForeignModule() = default;
+
+  /// For each entry, the size of each parameter.
+  virtual std::map<std::string, std::vector<uint32_t>> entries() const = 0;
+  /// Takes all but the code from `layout`.
+  virtual std::unique_ptr<Kernel> kernel(const compiler::Executable& layout) const = 0;
+};
+
 class Device {
 public:
   virtual ~Device() = default;
@@ -105,7 +117,8 @@ public:
   virtual Handle createStream(bool joinsLegacy) = 0;
   virtual void destroyStream(Handle stream) noexcept = 0;
   virtual bool isIdle(Handle stream) = 0;
-  virtual void finishStream(Handle stream) = 0;
+  /// With `flushes`, what its kernels printed has been written too.
+  virtual void finishStream(Handle stream, bool flushes) = 0;
   virtual void finishAll() = 0;
   /// Calls back with the stream's status, on any thread and without the GIL. Later work waits.
   virtual void addCallback(Handle stream, std::function<void(int)> callback) = 0;
@@ -127,6 +140,8 @@ public:
   virtual void destroyGraph(Handle graph) noexcept = 0;
 
   virtual std::unique_ptr<Kernel> load(std::shared_ptr<const compiler::Executable> code) = 0;
+  /// A cubin, a fatbin or PTX.
+  virtual std::unique_ptr<ForeignModule> loadModule(const std::string& image) = 0;
   /// Where kernels launched from this thread leave an error.
   virtual ir::ErrorRecord& errorRecord() = 0;
 };

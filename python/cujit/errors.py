@@ -106,6 +106,10 @@ class LinkerError(RuntimeError):
     """Assembling or linking GPU code failed."""
 
 
+class NvrtcError(LinkerError):
+    """NVRTC rejected linked CUDA C++."""
+
+
 class KernelRuntimeError(RuntimeError):
     """A running kernel could not go on."""
 

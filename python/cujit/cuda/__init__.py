@@ -53,6 +53,16 @@ if TYPE_CHECKING:
     from cujit.cuda.cudadrv.devices import require_context as require_context
     from cujit.cuda.cudadrv.devices import select_device as select_device
     from cujit.cuda.cudadrv.devices import synchronize as synchronize
+    from cujit.cuda.foreign.linkable import LTOIR as LTOIR
+    from cujit.cuda.foreign.linkable import Archive as Archive
+    from cujit.cuda.foreign.linkable import Cubin as Cubin
+    from cujit.cuda.foreign.linkable import CUSource as CUSource
+    from cujit.cuda.foreign.linkable import Fatbin as Fatbin
+    from cujit.cuda.foreign.linkable import LinkableCode as LinkableCode
+    from cujit.cuda.foreign.linkable import Object as Object
+    from cujit.cuda.foreign.linkable import PTXSource as PTXSource
+    from cujit.cuda.foreign.linkable import declare_device as declare_device
+    from cujit.cuda.foreign.modules import load_module as load_module
     from cujit.cuda.graphs import Graph as Graph
     from cujit.cuda.graphs import graph as graph
     from cujit.cuda.interop import as_cuda_array as as_cuda_array
@@ -101,6 +111,17 @@ if TYPE_CHECKING:
 
 # What is imported on first use: "module", or "module:attribute".
 _LAZY = {
+    "launchconfig": "cujit.cuda.launchconfig",
+    "load_module": "cujit.cuda.foreign.modules:load_module",
+    "Archive": "cujit.cuda.foreign.linkable:Archive",
+    "CUSource": "cujit.cuda.foreign.linkable:CUSource",
+    "Cubin": "cujit.cuda.foreign.linkable:Cubin",
+    "Fatbin": "cujit.cuda.foreign.linkable:Fatbin",
+    "LTOIR": "cujit.cuda.foreign.linkable:LTOIR",
+    "LinkableCode": "cujit.cuda.foreign.linkable:LinkableCode",
+    "Object": "cujit.cuda.foreign.linkable:Object",
+    "PTXSource": "cujit.cuda.foreign.linkable:PTXSource",
+    "declare_device": "cujit.cuda.foreign.linkable:declare_device",
     "In": "cujit.cuda.args:In",
     "InOut": "cujit.cuda.args:InOut",
     "Out": "cujit.cuda.args:Out",

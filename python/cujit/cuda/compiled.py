@@ -1,15 +1,19 @@
 """A function compiled for one signature."""
 
+import contextlib
 import functools
 import linecache
 import sys
+import threading
+from collections.abc import Iterator
 from types import FunctionType
 from typing import IO, Any, NamedTuple
 
 from cujit import _core, config, types
 from cujit.cuda.options import JitOptions
 
-Capability = tuple[int, int]
+Capability = tuple[int, int] | tuple[int, int, str]
+"""Such as (9, 0), or (9, 0, "a") for sm_90a."""
 
 
 class FunctionDescriptor(NamedTuple):
@@ -36,7 +40,15 @@ def architecture_of(cc: Capability | None) -> int:
     match cc or config.CUDA_DEFAULT_PTX_CC:
         case (int(major), int(minor)) if major > 0 and minor in range(10):
             return 10 * major + minor
+        case (int(major), int(minor), "a" | "f" | "" as letter):
+            return architecture_of((major, minor)) | ord(letter or "\0") << _core.LETTER_SHIFT
     raise ValueError(f"cc must be a compute capability such as (9, 0), not {cc!r}")
+
+
+def capability_of(architecture: int) -> Capability:
+    """Undo `architecture_of`."""
+    letter, number = divmod(architecture, 1 << _core.LETTER_SHIFT)
+    return (*divmod(number, 10), chr(letter)) if letter else divmod(number, 10)
 
 
 class Compiled:
@@ -65,6 +77,12 @@ class Compiled:
         )
         self.signature = types.from_handle(self.program.return_type)(*arguments)
         self._outputs: dict[tuple[str, int, str], bytes] = {}
+        self._linking = threading.Lock()
+        self.links = None
+        if options.link or self.program.external_functions:
+            from cujit.cuda.foreign.linking import Links
+
+            self.links = Links(self.program, options.link, options.lto)
 
     def __repr__(self) -> str:
         return f"<compiled {self.py_func.__qualname__}{self.signature}>"
@@ -72,7 +90,18 @@ class Compiled:
     @functools.cached_property
     def overload(self) -> _core.Overload:
         """What launches of this signature run."""
-        return _core.Overload(self.program)
+        if not (self.links and runs_on_gpu()):
+            return _core.Overload(self.program)
+        with self.linked(_core.current_device().architecture):
+            return _core.Overload(self.program)
+
+    @contextlib.contextmanager
+    def linked(self, architecture: int) -> Iterator[None]:
+        """Give the program its linked code for one kind of GPU, while the block runs."""
+        with self._linking:
+            if self.links:
+                self.links.attach(architecture)
+            yield
 
     @property
     def entry_name(self) -> str:
@@ -95,7 +124,8 @@ class Compiled:
         """Return the general variant as "ir", "llvm", "ptx", "ltoir" or "cubin"."""
         key = (what, architecture_of(cc), abi)
         if key not in self._outputs:
-            self._outputs[key] = _core.emit(self.program, *key)
+            with self.linked(key[1]) if what == "cubin" else contextlib.nullcontext():
+                self._outputs[key] = _core.emit(self.program, *key)
         return self._outputs[key]
 
     def ptx(self, cc: Capability | None = None) -> str:
@@ -113,6 +143,23 @@ class Compiled:
     def inspect_llvm(self, cc: Capability | None = None) -> str:
         """Return the NVVM IR that libNVVM compiles."""
         return self.emit("llvm", cc).decode()
+
+    def inspect_lto_ptx(self, cc: Capability | None = None) -> str:
+        """Return the PTX after link-time optimisation, if any linked code takes part in that."""
+        own = self.links and self.links.optimized_ptx(self.emit("ltoir", cc), architecture_of(cc))
+        return own or self.ptx(cc)
+
+    def inspect_sass(self, cc: Capability | None = None) -> str:
+        """Return the machine code as text. This needs nvdisasm."""
+        from cujit.cuda.inspection.sass import disassemble
+
+        return disassemble(self.cubin(cc), "--print-line-info-inline")
+
+    def inspect_sass_cfg(self, cc: Capability | None = None) -> str:
+        """Return the machine code's control flow graph, in Graphviz's language."""
+        from cujit.cuda.inspection.sass import disassemble
+
+        return disassemble(self.cubin(cc), "--output-control-flow-graph")
 
     def inspect_types(self, file: IO[str] | None = None) -> None:
         """Print the source, with the type that each line gives its variables."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from cujit import _core, types
-from cujit.cuda.compiled import Capability, Compiled, architecture_of, runs_on_gpu
+from cujit.cuda.compiled import Capability, Compiled, architecture_of, capability_of, runs_on_gpu
 from cujit.cuda.decorators import jit
 from cujit.cuda.foreign.ptx_text import checked_symbol
 from cujit.errors import LinkerError
@@ -46,7 +46,9 @@ def _typed(
     if given["opt"] is None:
         del given["opt"]
     compiled = standalone(pyfunc, sig, **given)
-    if abi == "c":
+    if options["forceinline"]:
+        _core.force_inline(compiled.program)
+    if abi == "c" or "abi_name" in (abi_info or {}):
         name = (abi_info or {}).get("abi_name", compiled.py_func.__name__)
         compiled.program.symbol = checked_symbol(name)
     return compiled
@@ -65,9 +67,7 @@ def _code(compiled: Compiled, output: str, cc: Capability | None, abi: str) -> s
 
 def _current_capability() -> Capability | None:
     """On the CPU target it is the default one, as for `inspect_asm`."""
-    if not runs_on_gpu():
-        return None
-    return divmod(_core.current_device().architecture, 10)
+    return capability_of(_core.current_device().architecture) if runs_on_gpu() else None
 
 
 def compile(

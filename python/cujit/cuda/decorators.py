@@ -42,7 +42,8 @@ def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Dispat
         inline, forceinline: "always" and True inline a device function into every caller.
         link: files and linkable code that define the functions from `declare_device`.
         extensions: objects whose `prepare_args` turns arguments into ones that kernels take.
-        cache, lto: accepted for Numba's sake.
+        lto: False compiles linked CUDA C++ on its own, where it would be inlined into the kernel.
+        cache: accepted for Numba's sake.
     """
     options["device"] = device
     JitOptions.checked(options)

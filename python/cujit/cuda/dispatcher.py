@@ -184,7 +184,11 @@ class Dispatcher(_core.Launcher):
     def _type_at(self, position: int, value: Any) -> types.Type:
         if position in self._constant_positions:
             return types.literal(value)
-        return types.as_type(value) if types.is_type(value) else types.typeof(value)
+        return (
+            types.as_type(value)
+            if types.is_type(value) and not isinstance(value, type)
+            else types.typeof(value)
+        )
 
     def _typed(self, arguments: ArgumentTypes, result: types.Type | None = None) -> Compiled:
         with self._compiling:
@@ -276,8 +280,14 @@ class Dispatcher(_core.Launcher):
         """Return a signature's NVVM IR."""
         return self._ask(signature, Compiled.inspect_llvm)
 
+    def inspect_lto_ptx(self, signature: Any = None, *, cc: Capability | None = None) -> Any:
+        """Return a signature's PTX, with the linked code that was inlined into it."""
+        return self._ask(signature, lambda compiled: compiled.inspect_lto_ptx(cc))
+
     def inspect_sass(self, signature: Any = None, *, cc: Capability | None = None) -> Any:
         """Return a signature's machine code as text. This needs nvdisasm."""
+        if self.options.device:
+            raise RuntimeError("Cannot inspect SASS of a device function: inspect a caller")
         return self._ask(signature, lambda compiled: compiled.inspect_sass(cc))
 
     def inspect_sass_cfg(self, signature: Any = None, *, cc: Capability | None = None) -> Any:

@@ -11,7 +11,7 @@ __all__ = [
     "Constant", "activemask", "all_sync", "any_sync", "atomic", "ballot_sync", "blockDim",
     "blockIdx", "brev", "carray", "cbrt", "clz", "const", "eq_sync", "farray", "ffs", "fma", "grid",
     "gridDim",
-    "gridsize", "laneid", "lanemask_lt", "ldca", "ldcg", "ldcs", "ldcv", "ldlu", "literal_unroll",
+    "gridsize", "inline_ptx", "laneid", "lanemask_lt", "ldca", "ldcg", "ldcs", "ldcv", "ldlu", "literal_unroll",
     "local", "match_all_sync", "match_any_sync", "nanosleep", "popc", "selp", "shared",
     "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync", "stcg", "stcs", "stwb", "stwt",
     "syncthreads", "syncthreads_and", "syncthreads_count", "syncthreads_or", "syncwarp",
@@ -307,6 +307,17 @@ def cbrt(a: float) -> float:
 @builtin
 def selp(test: Any, a: _T, b: _T) -> _T:
     """Return `a` if `test` is true and else `b`, without a branch."""
+
+
+@builtin
+def inline_ptx(template: str, /, *operands: Any) -> Any:
+    """Run PTX instructions, as `asm` does in CUDA C++, and return the outputs.
+
+    After the template come pairs of a constraint and an operand, numbered from `%0`:
+    `"=r", np.uint32` is an output, `"+r", x` is read and written, `"r", y` is an input, and
+    `"n", K` is an integer known while compiling. The letters h, r and l are integer registers of
+    16, 32 and 64 bits; f and d are float32 and float64. An array under "l" gives its address.
+    """
 
 
 @builtin

@@ -1,0 +1,54 @@
+// Code that cujit did not compile: linked into a kernel, or assembled on its own.
+#include "bindings/bindings.h"
+#include "compiler/program.h"
+
+namespace cujit::bindings {
+namespace {
+
+using nvvm::InputKind;
+using Inputs = std::vector<std::tuple<InputKind, std::string, std::string>>;
+
+std::vector<nvvm::LinkInput> linkInputs(const Inputs& inputs) {
+  std::vector<nvvm::LinkInput> converted;
+  for (const auto& [kind, name, data] : inputs)
+    converted.push_back({kind, name, data});
+  return converted;
+}
+
+py::bytes link(const Inputs& inputs, nvvm::Architecture architecture) {
+  std::string image;
+  {
+    const py::gil_scoped_release released;
+    image = nvvm::link(linkInputs(inputs), {}, architecture).image;
+  }
+  return image;
+}
+
+} // namespace
+
+void bindLinking(py::module_& module) {
+  py::enum_<InputKind>(module, "InputKind")
+      .value("ptx", InputKind::Ptx)
+      .value("cubin", InputKind::Cubin)
+      .value("fatbin", InputKind::Fatbin)
+      .value("object", InputKind::Object)
+      .value("archive", InputKind::Archive)
+      .value("ltoir", InputKind::LtoIr);
+  module.def("link", link);
+  module.def("link_to_ptx",
+             [](const Inputs& inputs, const ir::Options& options, nvvm::Architecture architecture) {
+               return py::bytes(nvvm::linkToPtx(linkInputs(inputs), options, architecture));
+             });
+  module.def("force_inline", [](compiler::Program& program) {
+    program.module.root().inlining = ir::Inlining::Always;
+  });
+  module.attr("LETTER_SHIFT") = nvvm::letterShift;
+  module.def("set_link_inputs", [](compiler::Program& program, const Inputs& inputs,
+                                   bool isCooperative, const std::optional<py::object>& onLoad) {
+    program.linkInputs = linkInputs(inputs);
+    program.linksCooperativeCode = isCooperative;
+    program.onLoad = onLoad.value_or(py::object());
+  });
+}
+
+} // namespace cujit::bindings

@@ -1,0 +1,111 @@
+"""Gathers the code that a compiled function has to be linked to."""
+
+import os
+import weakref
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cujit import _core
+from cujit.cuda.foreign import nvrtc, ptx_text
+from cujit.cuda.foreign.linkable import ExternFunction, LinkableCode, LoadedModule, link_items
+
+
+def _as_bytes(data: str | bytes) -> bytes:
+    return data.encode() if isinstance(data, str) else bytes(data)
+
+
+def _requested(program: _core.Program, own: Any) -> Iterator[Any]:
+    yield from link_items(own)
+    for declaration in program.external_functions:
+        yield from declaration.link
+    for mentioned in _core.mentioned_objects(program):
+        if isinstance(mentioned, _core.Launcher):
+            yield from link_items(getattr(mentioned, "targetoptions", {}).get("link"))
+
+
+def _check_declarations(declarations: Sequence[ExternFunction]) -> None:
+    first: dict[str, ExternFunction] = {}
+    for each in declarations:
+        other = first.setdefault(each.name, each)
+        if (other.sig, other.abi) != (each.sig, each.abi):
+            raise TypeError(
+                f"{each.name} is declared both as {other.sig} with abi={other.abi!r} and as "
+                f"{each.sig} with abi={each.abi!r}"
+            )
+
+
+class _Attachment:
+    """Runs the callbacks for one loaded module. The kernel drops it just before unloading."""
+
+    def __init__(self, items: Sequence[LinkableCode], module: LoadedModule) -> None:
+        for item in items:
+            if item.setup_callback:
+                item.setup_callback(module)
+            if item.teardown_callback:
+                weakref.finalize(self, item.teardown_callback, module)
+
+
+class Links:
+    """The linked code of one signature. Like its globals, that is read once, and then frozen."""
+
+    def __init__(self, program: _core.Program, own: Any, lto: bool | None) -> None:
+        _check_declarations(program.external_functions)
+        self._program = program
+        self._lto = lto is not False and not program.options.debug
+        self._items: list[LinkableCode] = []
+        self._compiled: dict[tuple[int, int, bool], bytes] = {}
+        # The same code, reached twice, would define its functions twice.
+        self._contents: dict[tuple[str, bytes], LinkableCode] = {}
+        for item in map(LinkableCode.from_path_or_obj, _requested(program, own)):
+            self._contents.setdefault((item.kind, _as_bytes(item.data)), item)
+            if item not in self._items:
+                self._items.append(item)
+
+    def _compile(self, source: bytes, item: LinkableCode, architecture: int, lto: bool) -> bytes:
+        key = (id(item), architecture, lto)
+        if key not in self._compiled:
+            options = self._program.options
+            self._compiled[key] = nvrtc.compile(source, item.name, architecture, options, lto=lto)
+        return self._compiled[key]
+
+    def _inputs(self, architecture: int) -> list[tuple[_core.InputKind, bytes, bytes]]:
+        inputs = []
+        for (kind, data), item in self._contents.items():
+            if kind == "cu":
+                kind = "ltoir" if self._lto else "ptx"
+                data = self._compile(data, item, architecture, self._lto)
+            if kind == "ptx":
+                data = ptx_text.clean(data)
+            ptx_text.check_complete(data, item.name)
+            inputs.append((getattr(_core.InputKind, kind), os.fsencode(item.name), data))
+        return inputs
+
+    def attach(self, architecture: int) -> None:
+        """Give the program its link inputs for one kind of GPU."""
+        items = self._items
+        _core.set_link_inputs(
+            self._program,
+            self._inputs(architecture),
+            any(each.use_cooperative for each in self._program.external_functions),
+            lambda handle: _Attachment(items, LoadedModule(handle)),
+        )
+
+    def optimized_ptx(self, own_code: bytes, architecture: int) -> str:
+        """Join the function's LTO-IR with all that is linked as such. Empty if nothing is."""
+        ltoir = _core.InputKind.ltoir
+        inputs = [each for each in self._inputs(architecture) if each[0] == ltoir]
+        if not inputs:
+            return ""
+        inputs.insert(0, (ltoir, b"cujit", own_code))
+        return _core.link_to_ptx(inputs, self._program.options, architecture).decode()
+
+    def codes(self, architecture: int, lto: bool) -> list[str | bytes | LinkableCode]:
+        """Return CUDA C++ as PTX or LTO-IR, and all else as it is."""
+        codes: list[str | bytes | LinkableCode] = []
+        for (kind, data), item in self._contents.items():
+            if kind != "cu":
+                codes.append(item)
+                continue
+            code = self._compile(data, item, architecture, lto)
+            codes.append(code if lto else code.decode())
+        return codes

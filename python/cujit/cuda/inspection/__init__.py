@@ -1,0 +1,1 @@
+"""Shows what a function was compiled to."""

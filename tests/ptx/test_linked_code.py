@@ -1,0 +1,272 @@
+"""`declare_device` and `link=`. Without a GPU, each kernel is linked but not run."""
+
+import gc
+import io
+
+import numpy as np
+import pytest
+from nvcc_tools import architecture, needs_nvcc, nvcc
+
+from cujit import cuda, types
+from cujit.errors import KernelRuntimeError, LinkerError, NvrtcError, TypingError
+
+pytestmark = pytest.mark.no_cubin
+
+TRIPLE = 'extern "C" __device__ int triple(int* result, int x) { *result = 3 * x; return 0; }'
+TRIPLE_PTX = """
+.version 7.0
+.target sm_70
+.address_size 64
+// Écrit à la main.
+.visible .func (.param .b32 result) triple(.param .b32 x) {
+  .reg .b32 r;
+  ld.param.b32 r, [x];
+  mul.lo.s32 r, r, 3;
+  st.param.b32 [result], r;
+  ret;
+}
+"""
+
+
+@pytest.fixture
+def check(on_gpu):
+    """Check what a kernel leaves in its first argument."""
+
+    def check(kernel, expected, *others):
+        out = np.zeros_like(expected)
+        compiled = kernel.compile(tuple(map(types.typeof, (out, *others))))
+        assert f".text.{compiled.entry_name}\0".encode() in compiled.cubin()
+        if on_gpu:
+            kernel[1, len(out)](out, *others)
+            np.testing.assert_array_equal(out, expected)
+
+    return check
+
+
+def tripling(triple, **options):
+    @cuda.jit(**options)
+    def kernel(out):
+        i = cuda.grid(1)
+        out[i] = triple(i)
+
+    return kernel
+
+
+TRIPLED = 3 * np.arange(32, dtype=np.int32)
+
+
+@pytest.mark.parametrize("options", [{}, {"lto": False}, {"debug": True}], ids=str)
+def test_cuda_source(check, options):
+    triple = cuda.declare_device("triple", "int32(int32)")
+    check(tripling(triple, link=[cuda.CUSource(TRIPLE)], **options), TRIPLED)
+
+
+@pytest.mark.no_debug
+def test_link_time_optimisation_inlines_the_function():
+    triple = cuda.declare_device("triple", "int32(int32)", link=cuda.CUSource(TRIPLE))
+    cubins = [tripling(triple, lto=lto).compile("(int32[::1],)").cubin() for lto in (False, True)]
+    assert [b".text.triple" in cubin for cubin in cubins] == [True, False]
+    ptx = tripling(triple).inspect_lto_ptx("(int32[::1],)")
+    assert "st.global" in ptx
+    assert "call" not in ptx
+
+
+def test_ptx_as_windows_saves_it(check, tmp_path):
+    path = tmp_path / "déjà vu.ptx"
+    path.write_text(TRIPLE_PTX + "\0", encoding="utf-8-sig", newline="\r\n")
+    check(tripling(cuda.declare_device("triple", "int32(int32)", link=path, abi="c")), TRIPLED)
+
+
+@needs_nvcc
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("triple.cubin", "-rdc=true -cubin"),
+        ("triple.fatbin", "-rdc=true -fatbin"),
+        ("triple.o", "-dc"),
+        ("triple.a", "-rdc=true -lib"),
+    ],
+)
+def test_binaries(check, tmp_path, name, flags):
+    path = nvcc(TRIPLE, tmp_path / name, *flags.split())
+    check(tripling(cuda.declare_device("triple", "int32(int32)"), link=[str(path)]), TRIPLED)
+
+
+@pytest.mark.parametrize("abi", ["c", "numba"])
+@pytest.mark.parametrize(("output", "wrap"), [("ptx", cuda.PTXSource), ("ltoir", cuda.LTOIR)])
+def test_what_compile_gives_can_be_linked(check, abi, output, wrap):
+    def weigh(row, scale, negate):
+        return -scale * row[1] if negate else scale * row[1], row.size
+
+    arguments = (types.float64[:], types.float32, types.boolean)
+    code, result = cuda.compile(
+        weigh, arguments, abi=abi, output=output, abi_info={"abi_name": "w"}
+    )
+    weighed = cuda.declare_device("w", result(*arguments), link=wrap(code), abi=abi)
+
+    @cuda.jit
+    def kernel(out, table):
+        i = cuda.grid(1)
+        value, size = weighed(table[:, i], 2, i == 1)
+        out[i] = value + size
+
+    check(kernel, np.array([9.0, -5, 13]), np.arange(9.0).reshape(3, 3))
+
+
+def test_arrays_cross_in_numbas_layout(check):
+    source = """extern "C" __device__ long describe(
+        void*, void*, long size, long itemsize, short* data, long extent, long stride) {
+      return 1000 * size + 100 * itemsize + 10 * stride + data[0];
+    }"""
+    describe = cuda.declare_device("describe", "int64(int16[:])", cuda.CUSource(source), abi="c")
+
+    @cuda.jit
+    def kernel(out, x):
+        out[0] = describe(x[1::2])
+
+    check(kernel, np.array([3241]), np.arange(6, dtype=np.int16))
+
+
+def test_cffi_pointers(check):
+    ffi = pytest.importorskip("cffi").FFI()
+    source = cuda.CUSource('extern "C" __device__ void mark(int* p) { *p = 7; }')
+    mark = cuda.declare_device("mark", types.void(types.CPointer(types.int32)), source, abi="c")
+
+    @cuda.jit
+    def kernel(out):
+        mark(ffi.from_buffer(out[cuda.grid(1) :]))
+
+    check(kernel, np.full(4, 7, np.int32))
+    with pytest.raises(TypingError, match="needs a contiguous array"):
+        kernel.compile("(int32[:],)")
+
+
+def test_a_device_function_brings_its_link_option_once(check):
+    triple = cuda.declare_device("triple", "int32(int32)")
+
+    @cuda.jit(device=True, link=[cuda.CUSource(io.StringIO(TRIPLE))])
+    def wrapper(x):
+        return triple(x)
+
+    check(tripling(wrapper), TRIPLED)
+    check(tripling(wrapper, link=[cuda.CUSource(TRIPLE)]), TRIPLED)
+
+
+def test_a_changed_header_is_not_hidden_by_the_cache(check, tmp_path):
+    source = tmp_path / "scaled.cu"
+    source.write_text('#include "factor.h"\n' + TRIPLE.replace("3 *", "FACTOR *"))
+    cubins = set()
+    for factor in (3, 6):
+        (tmp_path / "factor.h").write_text(f"#define FACTOR {factor}\n")
+        kernel = tripling(cuda.declare_device("triple", "int32(int32)", link=source))
+        check(kernel, TRIPLED // 3 * factor)
+        cubins.add(kernel.compile("(int32[::1],)").cubin())
+    assert len(cubins) == 2
+
+
+def test_compile_all_lists_the_linked_code():
+    other = cuda.PTXSource(TRIPLE_PTX.replace("triple", "other"))
+    triple = cuda.declare_device("triple", "int32(int32)", link=[cuda.CUSource(TRIPLE), other])
+    codes, result = cuda.compile_all(lambda x: triple(x), "(int32,)", output="ptx", abi="numba")
+    assert result == types.int32
+    assert ".extern .func" in codes[0]
+    assert f".target sm_{architecture()}" in codes[1]
+    assert codes[2:] == [other]
+
+
+def link_error(link, error=LinkerError):
+    triple = cuda.declare_device("triple", "int32(int32)")
+    with pytest.raises(error) as caught:
+        tripling(triple, link=link).compile("(int32[::1],)").cubin()
+    return str(caught.value)
+
+
+def test_errors_name_their_cause():
+    assert "triple" in link_error([])
+    assert "missing.a not found" in link_error(["missing.a"])
+    assert "extension .cuh" in link_error(["header.cuh"])
+    assert "Expected path" in link_error([TRIPLE.encode()], TypeError)
+    assert "bad.cu(2)" in link_error([cuda.CUSource("\nnonsense;", "bad.cu")], NvrtcError)
+    assert "line 9" in link_error([cuda.PTXSource(TRIPLE_PTX.replace("mul.lo", "mull"))])
+    cubin = cuda.jit(lambda: None).compile(()).cubin()
+    assert "half is truncated" in link_error([cuda.Cubin(cubin[: len(cubin) // 2], "half")])
+
+
+def test_compiler_warnings_are_passed_on():
+    link = [cuda.CUSource(TRIPLE.replace("return", "int idle; return"))]
+    with pytest.warns(UserWarning, match="never referenced"):
+        tripling(cuda.declare_device("triple", "int32(int32)"), link=link).compile(
+            "(i4[:],)"
+        ).cubin()
+
+
+def test_declarations_are_checked():
+    with pytest.raises(TypeError, match="Return type"):
+        cuda.declare_device("f", "(int32,)")
+    with pytest.raises(ValueError, match="cannot name a function"):
+        cuda.declare_device('f"(', "void()")
+    one, other = (cuda.declare_device("f", sig) for sig in ("void(int32)", "void(float32)"))
+    with pytest.raises(TypeError, match="declared both"):
+        cuda.compile_ptx(lambda: one(1) or other(1), ())
+
+
+@pytest.mark.cpu
+def test_the_cpu_refuses_at_the_call():
+    kernel = tripling(cuda.declare_device("triple", "int32(int32)", cuda.CUSource(TRIPLE)))
+    with pytest.raises(TypingError, match=r"(?s)'triple' is linked GPU code.*triple\(i\)"):
+        kernel[1, 1](np.zeros(1))
+
+
+@pytest.mark.gpu
+def test_a_failing_status_is_raised():
+    source = cuda.CUSource(TRIPLE.replace("return 0", "return 5"))
+    with pytest.raises(KernelRuntimeError, match=r"triple\(\) returned the status 5"):
+        tripling(cuda.declare_device("triple", "int32(int32)", source))[1, 1](np.zeros(1))
+
+
+@pytest.mark.gpu
+def test_linked_state_lasts_across_launch_shapes():
+    source = '__device__ int count; extern "C" __device__ int next() { return ++count; }'
+    following = cuda.declare_device("next", "int32()", cuda.CUSource(source), abi="c")
+
+    @cuda.jit
+    def kernel(out):
+        out[out.size - 1] = following()
+
+    for size in range(1, 5):
+        out = np.zeros(size)
+        kernel[1, 1](out)
+        assert out[-1] == size
+
+
+@pytest.mark.gpu
+def test_callbacks_surround_the_life_of_the_module():
+    events = []
+    source = cuda.CUSource(TRIPLE, None, events.append, events.append)
+    kernel = tripling(cuda.declare_device("triple", "int32(int32)", source))
+    for size in (1, 2):
+        kernel[1, 1](np.zeros(size))
+    assert len(events) == 1
+    assert events[0].handle != 0
+    del kernel
+    gc.collect()
+    cuda.synchronize()
+    assert events == [events[0]] * 2
+
+
+@pytest.mark.gpu
+def test_linked_code_can_synchronise_the_grid():
+    source = """#include <cooperative_groups.h>
+    extern "C" __device__ void meet() { cooperative_groups::this_grid().sync(); }"""
+    meet = cuda.declare_device("meet", "void()", cuda.CUSource(source), True, "c")
+
+    @cuda.jit
+    def kernel(out, x):
+        i = cuda.grid(1)
+        x[i] = i
+        meet()
+        out[i] = x[x.size - 1 - i]
+
+    out = np.zeros(256)
+    kernel[8, 32](out, np.zeros(256))
+    np.testing.assert_array_equal(out, np.arange(256)[::-1])
