@@ -31,6 +31,10 @@ def test_info_names_the_device_and_each_library(on_gpu):
         assert library.lower() in rows[library].lower() or "pip install" in rows[library]
 
 
+def test_info_tells_when_it_fell_back_to_the_cpu():
+    assert "the CPU" in command("info", CUJIT_DEVICE="", CUDA_VISIBLE_DEVICES="").stdout
+
+
 def test_info_explains_an_unusable_device():
     result = command("info", CUJIT_DEVICE="cuda", CUDA_VISIBLE_DEVICES="")
     assert result.returncode == 1

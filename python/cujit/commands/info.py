@@ -13,7 +13,7 @@ from cujit.errors import CudaDriverError, CudaSupportError
 
 
 def _devices() -> Iterator[tuple[str, str]]:
-    yield "kernels run on", "the CPU" if _core.platform() == "cpu" else "a GPU"
+    yield "kernels run on", "a GPU" if _core.gpu_count() else "the CPU"
     for device in cuda.gpus[: _core.gpu_count()]:
         major, minor = device.compute_capability
         yield f"GPU {device.id}", f"{device.name}, compute capability {major}.{minor}"

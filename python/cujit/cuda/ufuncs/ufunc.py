@@ -95,8 +95,8 @@ class GeneralizedUFunc:
                 )
         takes_array = tuple(isinstance(parameter, types.Array) for parameter in parameters)
         dtypes = tuple(
-            types.as_dtype(parameter.dtype if is_array else parameter)
-            for parameter, is_array in zip(parameters, takes_array)
+            types.as_dtype(parameter.dtype if isinstance(parameter, types.Array) else parameter)
+            for parameter in parameters
         )
         return Loop(self._compile_core(signature), dtypes, takes_array)
 
