@@ -22,12 +22,21 @@ def in_new_process(cache, *arguments):
     return json.loads(subprocess.check_output(command, env=environment))
 
 
-def by_library(options, job, *arguments, cached=True):
-    """Run a job with each library and an empty cache, and with cujit again on what it cached."""
+def by_library(options, job, *arguments, cached=None):
+    """Run a job with each library and an empty cache, and then the job `cached` on cujit's."""
     with tempfile.TemporaryDirectory() as cache:
         times = {name: in_new_process(cache, job, name, *arguments) for name in options.libraries}
         if cached and "cujit" in times:
-            times["cujit, cached"] = in_new_process(cache, job, "cujit", *arguments)
+            times["cujit, cached"] = in_new_process(cache, cached, "cujit", *arguments)
+    return times
+
+
+def first_launches(options, names):
+    times = by_library(options, "launch", *names, cached="cached")
+    if "cujit" in times:
+        for label, job in {"cujit, final code": "settled", "own stages": "own_stages"}.items():
+            with tempfile.TemporaryDirectory() as cache:
+                times[label] = in_new_process(cache, job, "cujit", *names)
     return times
 
 
@@ -57,19 +66,22 @@ def run(options):
 
     names = [case.name for case in options.cases]
     if options.has_gpu:
-        title, times = "Compile and first launch", by_library(options, "launch", *names)
+        title, times = "Compile and first launch", first_launches(options, names)
     else:
-        title, times = "Compile to PTX", by_library(options, "ptx", *names, cached=False)
+        title, times = "Compile to PTX", by_library(options, "ptx", *names)
     rows = as_rows("kernel", times)
     rows.append(summary("kernel", "**mean**", rows, statistics.mean))
     results = {"kernels": report(f"{title} (ms)", rows)}
     if options.has_gpu:
-        runs = [as_rows("new process", by_library(options, "start"))[0] for _ in range(3)]
+        runs = [
+            as_rows("new process", by_library(options, "start", cached="start"))[0]
+            for _ in range(3)
+        ]
         row = summary("new process", "import to first result", runs, statistics.median)
         results["start"] = report("Start-up (ms)", [row])
     return results
 
 
 def run_growth(options):
-    times = by_library(options, "growth", cached=False)
+    times = by_library(options, "growth")
     return report("Compile to PTX, by size of program (ms)", as_rows("program", times))

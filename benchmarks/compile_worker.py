@@ -5,6 +5,7 @@ import functools
 import importlib
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -13,6 +14,11 @@ from benchmarks.kernels import CASES
 from benchmarks.timing import seconds
 
 ARCHITECTURE = (9, 0)
+TYPEOF = {
+    "cujit": "cujit",
+    "numba": "numba",
+    "numba_cuda_mlir": "numba_cuda_mlir.numba_cuda.typing.typeof",
+}
 
 
 def fill(cuda):
@@ -23,10 +29,12 @@ def fill(cuda):
     return kernel
 
 
+@functools.cache
 def first_result(cuda):
-    out = cuda.device_array(32)
-    fill(cuda)[1, 32](out)
+    kernel, out = fill(cuda), cuda.device_array(32)
+    kernel[1, 32](out)
     assert (out.copy_to_host() == 7).all()
+    return kernel
 
 
 def create_context():
@@ -39,32 +47,62 @@ def start(library):
     create_context()
     libraries.prepare_peer()
     module = libraries.MODULES[library]
-    return {"start": seconds(lambda: first_result(importlib.import_module(module)))}
+    elapsed = seconds(lambda: first_result(importlib.import_module(module)))
+    libraries.settle()
+    return {"start": elapsed}
 
 
-def first_launch(cuda, case):
+def first_launch(cuda, case, until_settled):
     problem = case.make(case.small)
     arguments = libraries.upload(problem.arguments, cuda.to_device)
 
+    kernels = []  # Dropping a kernel would cancel its background compile.
+
     def run():
-        case.kernel(cuda)[problem.grid, problem.block](*arguments)
+        kernels.append(case.kernel(cuda))
+        kernels[0][problem.grid, problem.block](*arguments)
         cuda.synchronize()
 
     elapsed = seconds(run)
+    elapsed += seconds(libraries.settle) * until_settled
     case.check(cuda.__name__, arguments[-1].copy_to_host(), case.expected(*problem.arguments))
     return elapsed
 
 
-def launch(library, *names):
+def launch(library, *names, until_settled=False):
     cuda = libraries.load(library)
     first_result(cuda)  # What a library sets up once belongs to the start-up figure.
-    return {name: first_launch(cuda, CASES[name]) for name in names}
+    libraries.settle()
+    return {name: first_launch(cuda, CASES[name], until_settled) for name in names}
+
+
+def settled(library, *names):
+    return launch(library, *names, until_settled=True)
+
+
+def cached(library, *names):
+    times = launch(library, *names)
+    mapped = Path("/proc/self/maps").read_text()
+    assert "libnvvm" not in mapped and "libnvJitLink" not in mapped, "a kernel was compiled"
+    return times
+
+
+def own_stages(library, *names):
+    """What cujit spends before libNVVM: typing, its passes and writing LLVM IR."""
+    cuda, times = libraries.load(library), {}
+    for name in names:
+        case = CASES[name]
+        kernel, problem = case.kernel(cuda), case.make(case.small)
+        kernel[problem.grid, problem.block](*problem.arguments)
+        libraries.settle()
+        stages = kernel.variants[-1].stats()["seconds"]
+        typing = seconds(functools.partial(case.kernel(cuda).compile_device, kernel.signatures[0]))
+        times[name] = typing + sum(stages.values()) - stages["nvvm"] - stages["assemble"]
+    return times
 
 
 def to_ptx(cuda, kernel, arguments):
-    # Numba's type objects serve every library.
-    from numba import typeof
-
+    typeof = importlib.import_module(TYPEOF[cuda.__name__.partition(".")[0]]).typeof
     signature = tuple(typeof(argument) for argument in arguments)
     function = getattr(kernel, "py_func", kernel)
     return seconds(functools.partial(cuda.compile_ptx, function, signature, cc=ARCHITECTURE))
@@ -112,5 +150,6 @@ def growth(library):
 
 
 if __name__ == "__main__":
-    job = {job.__name__: job for job in (start, launch, ptx, growth)}[sys.argv[1]]
+    jobs = (start, launch, settled, cached, own_stages, ptx, growth)
+    job = next(job for job in jobs if job.__name__ == sys.argv[1])
     print(json.dumps({label: 1000 * time for label, time in job(*sys.argv[2:]).items()}))

@@ -71,7 +71,12 @@ def prepare_twin(case, problem):
 
 def prepare_python(cuda, kernel, problem):
     arguments = libraries.upload(problem.arguments, cuda.to_device)
-    return functools.partial(kernel[problem.grid, problem.block], *arguments), arguments[-1]
+    launch = kernel[problem.grid, problem.block]
+    if cuda.__name__ == libraries.MODULES["cujit"]:
+        # The code that is checked must be the code that is timed.
+        launch(*libraries.upload(problem.arguments, cuda.to_device))
+        libraries.settle()
+    return functools.partial(launch, *arguments), arguments[-1]
 
 
 def prepare_triton(twin, problem):

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import sys
 import warnings
 
 import numpy as np
@@ -33,6 +34,12 @@ def load(name):
     importlib.import_module(MODULES[name] + ".random")
     warnings.filterwarnings("ignore", ".*(Grid size|Host array used)")
     return cuda
+
+
+def settle():
+    """cujit may first run a quickly compiled draft. Wait for the code that replaces it."""
+    if cuda := sys.modules.get(MODULES["cujit"]):
+        cuda.optimizer.wait()
 
 
 def upload(arguments, to_device):

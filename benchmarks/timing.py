@@ -3,6 +3,8 @@
 import statistics
 import time
 
+from benchmarks import libraries
+
 
 def seconds(call, repeats=1):
     start = time.perf_counter()
@@ -19,6 +21,7 @@ def compare(calls, settle=lambda: None, budget=0.1, most_repeats=200):
     repeats = {}
     for name, call in calls.items():
         call()
+        libraries.settle()
         settle()
         repeats[name] = max(1, min(most_repeats, int(0.002 / seconds(call))))
     samples = {name: [] for name in calls}
