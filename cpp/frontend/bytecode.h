@@ -4,6 +4,8 @@
 
 #include "frontend/ssa.h"
 
+#include <llvm/ADT/ArrayRef.h>
+
 #include <array>
 #include <string>
 #include <vector>

@@ -103,6 +103,7 @@ def random_expression(rng, depth):
     return rng.choice(forms).format(", ".join(inner))
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
 def test_any_text_gives_a_signature_or_a_type_error():
     rng = random.Random(0)
     accepted = 0

@@ -3,7 +3,6 @@
 import ast
 import functools
 import reprlib
-import warnings
 from typing import Any
 
 from cujit.types import classes, names
@@ -35,9 +34,7 @@ def parse(text: str) -> Any:
     try:
         if len(text) > _MAX_LENGTH:
             raise ValueError(f"it is longer than {_MAX_LENGTH} characters")
-        with warnings.catch_warnings(action="error"):
-            tree = ast.parse(text.strip(), mode="eval")
-        return _evaluate(tree.body)
+        return _evaluate(ast.parse(text.strip(), mode="eval").body)
     except (RecursionError, MemoryError):
         reason = "it is nested too deeply"
     except SyntaxError as error:
