@@ -6,6 +6,7 @@ import importlib
 import json
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -110,10 +111,13 @@ def to_ptx(cuda, kernel, arguments):
 
 def warm_compiler(library):
     cuda = libraries.load(library)
+    # The peers ask a device for its architecture even when they are given one.
+    device = SimpleNamespace(compute_capability=ARCHITECTURE)
     if library == "numba-cuda":
-        # It asks the device for its architecture when it compiles a callee.
-        device = type("Device", (), {"compute_capability": ARCHITECTURE})
-        cuda.dispatcher.get_current_device = device
+        cuda.dispatcher.get_current_device = lambda: device
+    elif library == "numba-cuda-mlir":
+        devices = importlib.import_module("numba_cuda_mlir.numba_cuda.cudadrv.devices")
+        devices.get_context = lambda: SimpleNamespace(device=device)
     to_ptx(cuda, fill(cuda), [np.zeros(1)])
     return cuda
 
