@@ -16,7 +16,12 @@ namespace cujit::compiler {
 namespace {
 
 /// Linked LTO-IR can be inlined only into a kernel that is LTO-IR too.
-nvvm::Output outputToLink(const Source& source) {
+nvvm::Output outputToLink(const Source& source, const ir::Options& options) {
+  if (source.linkInputs.empty()) {
+    const bool isOptimized =
+        options.optimize && !options.debug && options.effort == ir::Effort::Full;
+    return isOptimized && nvvm::canLinkOwnLtoIr() ? nvvm::Output::LtoIr : nvvm::Output::Ptx;
+  }
   const bool linksLtoIr = llvm::any_of(source.linkInputs, [](const nvvm::LinkInput& input) {
     return input.kind == nvvm::InputKind::LtoIr;
   });
@@ -25,7 +30,7 @@ nvvm::Output outputToLink(const Source& source) {
 
 nvvm::Cubin assemble(const Source& source, const passes::Lowered& lowered, std::string code,
                      nvvm::Architecture architecture, bool wantLog) {
-  const bool isPtx = outputToLink(source) == nvvm::Output::Ptx;
+  const bool isPtx = outputToLink(source, lowered.options) == nvvm::Output::Ptx;
   std::vector<nvvm::LinkInput> inputs{{isPtx ? nvvm::InputKind::Ptx : nvvm::InputKind::LtoIr,
                                        lowered.module.root().qualifiedName, std::move(code)}};
   llvm::append_range(inputs, source.linkInputs);
@@ -79,8 +84,9 @@ std::string emit(const Source& source, const passes::Lowered& lowered, Format fo
   if (format == Format::Llvm)
     return text;
   const auto output = format == Format::LtoIr ? nvvm::Output::LtoIr : nvvm::Output::Ptx;
-  text = nvvm::compileNvvmIr(text, lowered.options, target,
-                             format == Format::Cubin ? outputToLink(source) : output);
+  text =
+      nvvm::compileNvvmIr(text, lowered.options, target,
+                          format == Format::Cubin ? outputToLink(source, lowered.options) : output);
   if (format != Format::Cubin)
     return text;
   return assemble(source, lowered, std::move(text), target, false).image;
@@ -99,7 +105,8 @@ std::optional<Resources> measure(const Source& source, const passes::Lowered& lo
   const std::string text =
       timed("codegen", [&] { return emit(source, lowered, Format::Llvm, architecture); });
   const std::string code = timed("nvvm", [&] {
-    return nvvm::compileNvvmIr(text, lowered.options, architecture, outputToLink(source));
+    return nvvm::compileNvvmIr(text, lowered.options, architecture,
+                               outputToLink(source, lowered.options));
   });
   if (lowered.module.root().convention != ir::Convention::Kernel)
     return std::nullopt;

@@ -57,6 +57,10 @@ Cubin link(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options, Archite
 std::string linkToPtx(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options,
                       Architecture architecture);
 
+/// nvJitLink assembles PTX as if other code might be linked to it, and so makes slower calls and
+/// atomics than from LTO IR. But it reads LTO IR only from a libNVVM that is no newer than itself.
+bool canLinkOwnLtoIr();
+
 /// Whether libNVVM, libdevice and nvJitLink can all be found.
 bool isToolchainPresent();
 

@@ -1,4 +1,5 @@
 #include "nvvm/backend.h"
+#include "nvvm/float_flags.h"
 #include "nvvm/toolchain.h"
 #include "support/error.h"
 #include "support/shared_library.h"
@@ -116,11 +117,7 @@ private:
 std::vector<std::string> flagsFor(const ir::Options& options, Architecture architecture,
                                   Output output) {
   std::vector<std::string> flags{concat("-arch=compute_", nameOf(architecture))};
-  // Otherwise the typer has decided what fuses, so that every variant gives the same bits.
-  if (options.fastmath)
-    flags.insert(flags.end(), {"-fma=1", "-ftz=1", "-prec-div=0", "-prec-sqrt=0"});
-  else
-    flags.emplace_back("-fma=0");
+  llvm::append_range(flags, floatFlags(options));
   // libNVVM cannot keep full debug information through its optimiser.
   if (!options.optimize || options.debug || options.effort != ir::Effort::Full)
     flags.emplace_back("-opt=0");

@@ -25,7 +25,8 @@ Call arrange(codegen::Builder& builder, const ptx::Snippet& snippet, codegen::Va
     call.spellings.push_back(std::to_string(call.outputs.size()));
     if (!constraint.isWritten)
       continue;
-    call.constraints.push_back(concat('=', constraint.letter));
+    // Without the &, an output could share the register of an input that is read later.
+    call.constraints.push_back(concat("=&", constraint.letter));
     call.outputs.push_back(codegen::llvmType(builder.getContext(), constraint.scalar()));
   }
   for (const auto [constraint, spelling] : llvm::zip(snippet.constraints, call.spellings)) {

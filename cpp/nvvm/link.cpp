@@ -1,9 +1,10 @@
 #include "nvvm/backend.h"
+#include "nvvm/float_flags.h"
 #include "nvvm/toolchain.h"
 #include "support/error.h"
 #include "support/shared_library.h"
 
-#include <llvm/ADT/StringRef.h>
+#include <llvm/ADT/StringExtras.h>
 
 namespace cujit::nvvm {
 namespace {
@@ -89,20 +90,26 @@ int inputType(InputKind kind) {
   }
 }
 
+/// The number after `.version`, and its text.
+std::pair<Version, llvm::StringRef> statedVersion(llvm::StringRef ptx) {
+  const llvm::StringRef text = ptx.split("\n.version ").second.take_while([](char letter) {
+    return letter == '.' || llvm::isDigit(letter);
+  });
+  const auto [major, minor] = text.split('.');
+  Version stated;
+  if (major.getAsInteger(10, stated.first) || minor.getAsInteger(10, stated.second))
+    return {};
+  return {stated, text};
+}
+
 /// libNVVM stamps PTX with its own version whatever the code needs, and an older nvJitLink refuses
 /// that. With the stamp lowered, it refuses only instructions that it really does not have.
 bool capVersion(std::string& ptx, Version newest) {
-  constexpr llvm::StringLiteral directive = "\n.version ";
-  const size_t found = ptx.find(directive.data());
-  if (found == std::string::npos)
+  const auto [stated, text] = statedVersion(ptx);
+  if (stated <= newest)
     return false;
-  const size_t start = found + directive.size();
-  llvm::StringRef rest = llvm::StringRef(ptx).drop_front(start);
-  Version stated;
-  if (rest.consumeInteger(10, stated.first) || !rest.consume_front(".") ||
-      rest.consumeInteger(10, stated.second) || stated <= newest)
-    return false;
-  ptx.replace(start, ptx.size() - rest.size() - start, concat(newest.first, ".", newest.second));
+  ptx.replace(static_cast<size_t>(text.data() - ptx.data()), text.size(),
+              concat(newest.first, ".", newest.second));
   return true;
 }
 
@@ -201,12 +208,26 @@ std::vector<std::string> flagsFor(llvm::ArrayRef<LinkInput> inputs, const ir::Op
   addIf(options.debug, "-g");
   addIf(options.lineinfo && !options.debug, "-lineinfo");
   addIf(hasLtoIr, "-lto");
-  addIf(hasLtoIr && !options.fastmath, "-fma=0");
+  if (hasLtoIr)
+    llvm::append_range(flags, floatFlags(options));
   addIf(wantLog, "-verbose");
   return flags;
 }
 
 } // namespace
+
+bool canLinkOwnLtoIr() {
+  static const bool isAble = [] {
+    // Nothing but its output tells which release libNVVM is.
+    constexpr const char* emptyModule =
+        "target datalayout = \"e-i64:64-i128:128-v16:16-v32:32-n16:32:64\"\n"
+        "target triple = \"nvptx64-nvidia-cuda\"\n!nvvmir.version = !{!0}\n!0 = !{i32 2, i32 0}\n";
+    const Version own = statedVersion(compileNvvmIr(emptyModule, {.optimize = false}, 75)).first;
+    const Version newest = jitLink().newestPtx();
+    return own.first == newest.first && own <= newest;
+  }();
+  return isAble;
+}
 
 Cubin link(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options, Architecture architecture,
            bool wantLog) {
