@@ -149,10 +149,10 @@ Value realFunction(Context& context, const std::string& name, Arguments operands
 
 void registerRealMath(Registry& registry) {
   constexpr unsigned any = Integers | Halves;
-  addLibdevice(registry, "sin cos tanh exp exp2 log log2 log10", "x", any);
+  addLibdevice(registry, "sin cos exp exp2 log log2 log10", "x", any);
   addLibdevice(registry, "tan asin acos atan sinh cosh asinh acosh atanh expm1 log1p cbrt", "x",
                Integers);
-  addLibdevice(registry, "erf erfc lgamma", "x", Integers);
+  addLibdevice(registry, "tanh erf erfc lgamma", "x", Integers);
   addLibdevice(registry, "atan2 hypot", "x, y", Integers);
   addLibdevice(registry, "copysign fmod remainder nextafter", "x, y", OnlyWide);
   addFunction(registry, "math.gamma", "x", Integers, libdevice("tgamma"));

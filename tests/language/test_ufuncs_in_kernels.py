@@ -26,11 +26,11 @@ def comparable(ufunc, columns, expected):
 
 @pytest.mark.no_debug
 @pytest.mark.parametrize("arity", [1, 2])
-@pytest.mark.parametrize("code", "?bIlefdD")
+@pytest.mark.parametrize("code", "?bIlfdD")
 def test_every_ufunc_matches_numpy(code, arity):
     columns = all_pairs(*[edges(code)] * arity)
     ufuncs = [u for u in UFUNCS if any(loop.startswith(f"{code * arity}->") for loop in u.types)]
-    unsupported = (np.nextafter, np.spacing) if code == "e" else (np.power,) if code in "bl" else ()
+    unsupported = (np.power,) if code in "bl" else ()
     cases = [(u, position) for u in ufuncs if u not in unsupported for position in range(u.nout)]
     functions = [u if u.nout == 1 else member(u, position) for u, position in cases]
     for (ufunc, position), actual in zip(cases, evaluate(functions, *columns)):
@@ -59,6 +59,7 @@ def test_integer_powers():
     [
         (np.sqrt, [int8], float32),
         (np.sqrt, [int64], float64),
+        (np.sin, [np.float16], float32),
         (np.maximum, [float32, int64], float32),
         (np.add, [int8, int8], int8),
         (np.ldexp, [float32, int64], float32),

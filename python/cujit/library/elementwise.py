@@ -1,7 +1,7 @@
 """What each NumPy ufunc does to one element.
 
 The operands arrive in the types of the ufunc's loop, and the result is converted afterwards, so a
-routine may compute in a wider type. float16 arrives as float32.
+routine may compute in a wider type.
 """
 
 import cmath

@@ -16,8 +16,8 @@ _Routine = Callable[..., Any]
 _Dtypes = Sequence[np.dtype[Any]]
 
 _SCALARS = types.Number | types.Boolean | types.NPDatetime | types.NPTimedelta
-# These look at a float's neighbours, so float32 cannot stand in for float16.
-_NEVER_FLOAT16 = (np.nextafter, np.spacing)
+# Long doubles, objects and times. As in Numba, float16 is computed and returned as float32.
+_SKIPPED_LOOPS = frozenset("gGOmMe")
 
 
 def _dtype(operand: types.Type) -> np.dtype[Any] | None:
@@ -32,15 +32,13 @@ def _dtype(operand: types.Type) -> np.dtype[Any] | None:
 def _find_loop(ufunc: np.ufunc, given: _Dtypes) -> _Dtypes | None:
     """Take the first loop that holds the operands. As in Numba, integers give way to any float."""
     has_inexact = any(dtype.kind in "fc" for dtype in given)
-    has_half = np.dtype(np.float16) in given and ufunc not in _NEVER_FLOAT16
-    skipped = set("gGOmM" if has_half else "gGOmMe")
 
     def holds(operand: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
         gives_way = has_inexact and operand.kind in "iu" and wanted.kind in "fc"
         return gives_way or np.can_cast(operand, wanted) or (ufunc, operand.kind) == (np.ldexp, "u")
 
     for codes in ufunc.types:
-        if skipped.isdisjoint(codes):
+        if _SKIPPED_LOOPS.isdisjoint(codes):
             loop = [np.dtype(code) for code in codes.replace("->", "")]
             if all(map(holds, given, loop)):
                 return loop
@@ -63,8 +61,7 @@ def _scalar_function(ufunc: np.ufunc, operands: Sequence[types.Type]) -> _Routin
     if loop is None or loop[0].kind not in ROUTINES[ufunc]:
         return None
     casts = [types.from_dtype(dtype) for dtype in loop]
-    inputs = [types.float32 if cast is types.float16 else cast for cast in casts[: ufunc.nin]]
-    return _with_casts(ROUTINES[ufunc][loop[0].kind], inputs, casts[ufunc.nin :])
+    return _with_casts(ROUTINES[ufunc][loop[0].kind], casts[: ufunc.nin], casts[ufunc.nin :])
 
 
 def _with_casts(
