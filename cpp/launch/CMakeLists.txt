@@ -3,6 +3,7 @@ target_sources(_core PRIVATE
   array_copies.cpp
   array_indexing.cpp
   array_types.cpp
+  array_views.cpp
   configuration.cpp
   conversion.cpp
   device_array.cpp

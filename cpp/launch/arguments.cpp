@@ -12,6 +12,7 @@ namespace cujit::launch {
 namespace {
 
 constinit const Imported hintClass("cujit.cuda.args", "ArgHint");
+constinit const Imported typeClass("cujit.types", "Type");
 constinit const Name mappedBuffer("_buffer");
 
 constexpr unsigned maxNesting = 32;
@@ -61,7 +62,8 @@ KnownClass classify(py::handle value) {
     return {Reader::Scalar};
   if (aggregateItems(value))
     return {Reader::Aggregate};
-  if (PyUnicode_CheckExact(object) || PyObject_TypeCheck(object, launcherType()))
+  if (PyUnicode_CheckExact(object) || PyType_Check(object) || PyArray_DescrCheck(object) ||
+      PyObject_TypeCheck(object, launcherType()) || PyObject_TypeCheck(object, typeClass.type()))
     return {Reader::Object};
   if (PyObject_TypeCheck(object, hintClass.type()))
     return {Reader::Hint};
@@ -124,6 +126,10 @@ void Arguments::readConstant(py::handle value) {
 }
 
 void Arguments::read(py::handle value) {
+  if (Py_IS_TYPE(value.ptr(), deviceNDArrayClass.type())) [[likely]] {
+    readOwnArray(value);
+    return;
+  }
   const KnownClass known = classOf(value);
   switch (known.reader) {
   case Reader::Scalar:
@@ -153,11 +159,13 @@ bool Arguments::readScalarValue(py::handle value) {
   return type != nullptr;
 }
 
-void Arguments::addArray(ArrayArgument array, TypeRef type, runtime::Address data,
-                         runtime::Extents shape, runtime::Extents strides) {
+ArrayArgument& Arguments::addArray(ArrayArgument::Source source, TypeRef type,
+                                   runtime::Address data, runtime::Extents shape,
+                                   runtime::Extents strides) {
+  ArrayArgument& array = arrays.emplace_back();
+  array.source = source;
   array.slot = slots.size();
   array.position = position;
-  arrays.push_back(array);
   addType(type);
   const size_t ndim = shape.size();
   slots.resize_for_overwrite(array.slot + 1 + (2 * ndim));
@@ -167,14 +175,15 @@ void Arguments::addArray(ArrayArgument array, TypeRef type, runtime::Address dat
     parts[1 + axis] = shape[axis];
     parts[1 + ndim + axis] = strides[axis];
   }
+  return array;
 }
 
 void Arguments::readOwnArray(py::handle value) {
   const DeviceArray& array = uncheckedDeviceArray(value);
-  addArray({.source = ArrayArgument::Source::Own,
-            .readonly = array.readonly,
-            .buffer = array.buffer.get()},
-           array.type(), array.data, array.shape, array.strides);
+  ArrayArgument& added =
+      addArray(ArrayArgument::Source::Own, array.type(), array.data, array.shape, array.strides);
+  added.readonly = array.readonly;
+  added.buffer = array.buffer.get();
 }
 
 void Arguments::readHostArray(py::handle value) {
@@ -186,8 +195,10 @@ void Arguments::readHostArray(py::handle value) {
   const TypeRef type =
       arrayType(elementType(reinterpret_cast<PyObject*>(PyArray_DESCR(host))), shape.size(),
                 layoutOf(shape, view.strides, itemsize), readonly, true);
-  addArray({.source = ArrayArgument::Source::Host, .readonly = readonly, .object = value.ptr()},
-           type, view.data, shape, view.strides);
+  ArrayArgument& added =
+      addArray(ArrayArgument::Source::Host, type, view.data, shape, view.strides);
+  added.readonly = readonly;
+  added.object = value.ptr();
 }
 
 void Arguments::readSharedArray(py::handle value) {
@@ -221,8 +232,10 @@ void Arguments::readHostRecord(py::handle value) {
   if (PyArray_SetBaseObject(reinterpret_cast<PyArrayObject*>(view.ptr()), value.inc_ref().ptr()) <
       0)
     throw py::error_already_set();
-  addArray({.source = ArrayArgument::Source::Host, .readonly = readonly, .object = view.ptr()},
-           type, runtime::addressOf(record->obval), {}, {});
+  ArrayArgument& added =
+      addArray(ArrayArgument::Source::Host, type, runtime::addressOf(record->obval), {}, {});
+  added.readonly = readonly;
+  added.object = view.ptr();
 }
 
 void Arguments::readAggregate(py::handle value) {

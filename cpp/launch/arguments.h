@@ -14,7 +14,7 @@ struct ArrayArgument {
     Host,      ///< in NumPy's memory, to be copied
   };
 
-  Source source;
+  Source source = Source::Own;
   bool readonly = false;
   bool copiesIn = true;
   bool copiesOut = true;
@@ -70,8 +70,8 @@ private:
   runtime::Context& openContext();
 
   void addType(TypeRef type) { key.push_back(reinterpret_cast<uintptr_t>(type)); }
-  void addArray(ArrayArgument array, TypeRef type, runtime::Address data, runtime::Extents shape,
-                runtime::Extents strides);
+  ArrayArgument& addArray(ArrayArgument::Source source, TypeRef type, runtime::Address data,
+                          runtime::Extents shape, runtime::Extents strides);
   py::handle keep(py::object temporary) { return temporaries.emplace_back(std::move(temporary)); }
 
   runtime::Context* context;

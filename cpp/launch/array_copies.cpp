@@ -115,8 +115,7 @@ DeviceArray describeArray(py::handle shape, py::handle dtype, py::handle strides
   return array;
 }
 
-DeviceArray allocateArray(DeviceArray array, py::handle stream) {
-  runtime::Context& context = runtime::currentContext();
+DeviceArray allocateArray(runtime::Context& context, DeviceArray array, py::handle stream) {
   const runtime::Span span = runtime::spanOf(0, array.shape, array.strides, array.itemsize);
   array.buffer = context.allocate(span.size(), ChosenQueue(context, stream).queue.stream);
   array.data = array.buffer->address - span.begin;
@@ -137,7 +136,7 @@ DeviceArray copyToNewDeviceArray(py::handle host, py::handle stream, bool copies
   array.strides = layoutOf(shape, from.strides, itemsize) == Layout::Any
                       ? runtime::compactStrides(shape, itemsize, from.strides, from.strides)
                       : runtime::Strides(from.strides);
-  array = allocateArray(std::move(array), stream);
+  array = allocateArray(runtime::currentContext(), std::move(array), stream);
   if (copies)
     runtime::upload(queueOf(array, stream).queue, array.view(), from, array.elements());
   return array;
@@ -150,6 +149,19 @@ py::object copyToNewHostArray(const DeviceArray& array, py::handle stream) {
                                           descrOf(array.dtype.inc_ref()), isFortran));
   downloadArray(host, array, stream);
   return host;
+}
+
+DeviceArray duplicate(const DeviceArray& array, bool isFortran, py::handle stream) {
+  const ChosenQueue chosen = queueOf(array, stream);
+  DeviceArray copy =
+      allocateArray(array.buffer->context,
+                    {.shape = array.shape,
+                     .strides = runtime::denseStrides(array.shape, array.itemsize, isFortran),
+                     .dtype = array.dtype,
+                     .itemsize = array.itemsize},
+                    namesStream(stream) ? stream : py::handle(array.stream));
+  runtime::copyOnDevice(chosen.queue, copy.view(), array.view(), array.elements());
+  return copy;
 }
 
 void copyArray(py::handle to, py::handle from, py::handle stream) {

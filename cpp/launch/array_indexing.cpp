@@ -11,13 +11,7 @@ namespace {
 /// Applies the items of an index to an array's axes in turn.
 class Indexer {
 public:
-  explicit Indexer(const DeviceArray& source)
-      : source(source), result{.buffer = source.buffer,
-                               .data = source.data,
-                               .dtype = source.dtype,
-                               .itemsize = source.itemsize,
-                               .stream = source.stream,
-                               .readonly = source.readonly} {}
+  explicit Indexer(const DeviceArray& source) : source(source), result(source.withoutAxes()) {}
 
   void apply(py::handle index) {
     PyObject* single = index.ptr();

@@ -41,10 +41,13 @@ Configuration withStream(py::handle stream, py::handle sharedBytes) {
 
 } // namespace
 
-Dim3 readDim3(py::handle dim, const char* name) {
+void readDim3(py::handle dim, const char* name, Dim3& result) {
+  result = {1, 1, 1};
   PyObject* object = dim.ptr();
-  if (PyLong_CheckExact(object)) [[likely]]
-    return {readCount(dim, name), 1, 1};
+  if (PyLong_CheckExact(object)) [[likely]] {
+    result[0] = readCount(dim, name);
+    return;
+  }
   if (dim.is_none())
     throwUnconfigured();
   py::object tuple;
@@ -53,7 +56,6 @@ Dim3 readDim3(py::handle dim, const char* name) {
     tuple = checked(PySequence_Tuple(object));
     items = {PySequence_Fast_ITEMS(tuple.ptr()), py::len(tuple)};
   }
-  Dim3 result{1, 1, 1};
   if (items.size() > result.size())
     throw Error("ValueError",
                 concat(name, " must be a sequence of 1, 2 or 3 integers, got ", showAsList(items)));
@@ -63,14 +65,13 @@ Dim3 readDim3(py::handle dim, const char* name) {
                   concat(name, " must be a sequence of integers, got ", showAsList(items)));
     result[axis] = readCount(items[axis], name);
   }
-  return result;
 }
 
 Configuration readConfiguration(py::handle grid, py::handle block, py::handle stream,
                                 py::handle sharedBytes) {
   Configuration configuration = withStream(stream, sharedBytes);
-  configuration.shape.grid = readDim3(grid, "griddim");
-  configuration.shape.block = readDim3(block, "blockdim");
+  readDim3(grid, "griddim", configuration.shape.grid);
+  readDim3(block, "blockdim", configuration.shape.block);
   return configuration;
 }
 

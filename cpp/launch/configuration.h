@@ -22,7 +22,7 @@ Configuration readForall(py::handle tasks, py::handle blockThreads, py::handle s
                          py::handle sharedBytes);
 
 /// An integer, or a sequence of up to three. `name` is for errors.
-Dim3 readDim3(py::handle dim, const char* name);
+void readDim3(py::handle dim, const char* name, Dim3& result);
 
 /// The shape of a `forall`, for a kernel whose blocks have at most this many threads.
 LaunchShape shapeForTasks(const Configuration& configuration, unsigned maxBlockThreads);

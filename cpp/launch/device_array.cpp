@@ -9,7 +9,6 @@
 namespace cujit::launch {
 namespace {
 
-constinit const Imported arrayClass("cujit.cuda.cudadrv.devicearray", "DeviceNDArray");
 constinit const Imported recordClass("cujit.cuda.cudadrv.devicearray", "DeviceRecord");
 
 PyObject* refuseToConstruct(PyTypeObject* /*type*/, PyObject* /*args*/, PyObject* /*keywords*/) {
@@ -55,6 +54,9 @@ py::object bytesOf(const DeviceArray& array) { return py::int_(array.size() * ar
 py::object itemsizeOf(const DeviceArray& array) { return py::int_(array.itemsize); }
 py::object dtypeIn(const DeviceArray& array) { return array.dtype; }
 py::object readonlyOf(const DeviceArray& array) { return py::bool_(array.readonly); }
+py::object isInCOrder(const DeviceArray& array) {
+  return py::bool_(layoutOf(array.shape, array.strides, array.itemsize) == Layout::C);
+}
 py::object addressIn(const DeviceArray& array) { return py::int_(array.data); }
 py::object bufferOf(const DeviceArray& array) { return py::cast(array.buffer); }
 py::object streamOf(const DeviceArray& array) { return array.stream ? array.stream : py::int_(0); }
@@ -75,6 +77,7 @@ PyTypeObject* createType() {
       property<itemsizeOf>("itemsize", "The bytes of one element."),
       property<dtypeIn>("dtype", "The type of the elements."),
       property<readonlyOf>("readonly", "Whether the memory's owner forbids writing."),
+      property<isInCOrder>("_is_in_c_order", nullptr),
       property<addressIn>("_address", nullptr),
       property<bufferOf>("_buffer", nullptr),
       PyGetSetDef{"stream", property<streamOf>("", "").get, bindStream,
@@ -129,7 +132,7 @@ const DeviceArray& requireDeviceArray(py::handle object) {
 
 py::object wrapDeviceArray(DeviceArray array, py::handle cls) {
   auto* type = cls ? reinterpret_cast<PyTypeObject*>(cls.ptr())
-                   : (array.isRecord ? recordClass : arrayClass).type();
+                   : (array.isRecord ? recordClass : deviceNDArrayClass).type();
   py::object object = checked(type->tp_alloc(type, 0));
   std::construct_at(&reinterpret_cast<DeviceArrayObject*>(object.ptr())->array, std::move(array));
   return object;

@@ -2,8 +2,8 @@
 // classes DeviceNDArray and DeviceRecord derive from it and add the rest.
 #pragma once
 
+#include "launch/python_calls.h"
 #include "runtime/transfer.h"
-#include "support/python.h"
 #include "types/type.h"
 
 namespace cujit::launch {
@@ -27,6 +27,15 @@ struct DeviceArray {
 
   TypeRef type() const { return knownType ? knownType : findType(); }
   int64_t size() const;
+  /// The start of a view: the same memory and dtype.
+  DeviceArray withoutAxes() const {
+    return {.buffer = buffer,
+            .data = data,
+            .dtype = dtype,
+            .itemsize = itemsize,
+            .stream = stream,
+            .readonly = readonly};
+  }
   runtime::DeviceView view() const { return {*buffer, data, strides}; }
   runtime::Elements elements() const { return {shape, itemsize}; }
 
@@ -40,6 +49,9 @@ struct DeviceArrayObject {
 };
 
 PyTypeObject* deviceArrayType();
+
+inline constinit const Imported deviceNDArrayClass("cujit.cuda.cudadrv.devicearray",
+                                                   "DeviceNDArray");
 
 inline const DeviceArray& uncheckedDeviceArray(py::handle object) {
   return reinterpret_cast<DeviceArrayObject*>(object.ptr())->array;

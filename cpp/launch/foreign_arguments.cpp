@@ -18,6 +18,9 @@ constinit const Name ptrName("ptr");
 constinit const Name deviceIdName("device_id");
 constinit const Name shapeName("shape");
 constinit const Name stridesName("strides");
+constinit const Name isDenseName("_c_contiguous");
+constinit const Name ndimName("ndim");
+constinit const Name sizeName("size");
 constinit const Name dtypeName("dtype");
 constinit const Name isConjugateName("is_conj");
 constinit const Name isNegatedName("is_neg");
@@ -63,8 +66,7 @@ TypeRef Arguments::addForeignArray(py::handle owner, TypeRef element, runtime::A
   const Layout layout = layoutOf(shape, strides, static_cast<int64_t>(element->size));
   const TypeRef type =
       arrayType(element, shape.size(), layout, false, isAligned(element, data, shape, strides));
-  addArray({.source = ArrayArgument::Source::Foreign, .object = owner.ptr()}, type, data, shape,
-           strides);
+  addArray(ArrayArgument::Source::Foreign, type, data, shape, strides).object = owner.ptr();
   return type;
 }
 
@@ -98,11 +100,19 @@ void Arguments::readExchangedTensor(py::handle value, const dlpack::ExchangeTabl
 void Arguments::readCupyArray(py::handle value) {
   const py::object memory = dataName.of(value);
   const auto data = static_cast<runtime::Address>(integerOf(ptrName.of(memory)));
-  if (data)
-    dlpack::requireReachable(openContext(), dlpack::Cuda,
+  const bool isOnlyGpu = openContext().isGpu() && runtime::deviceCount() == 1;
+  if (data && !isOnlyGpu)
+    dlpack::requireReachable(*context, dlpack::Cuda,
                              static_cast<int32_t>(integerOf(deviceIdName.of(memory))));
-  addForeignArray(value, elementType(dtypeName.of(value)), data, integersOf(shapeName.of(value)),
-                  integersOf(stridesName.of(value)));
+  const TypeRef element = elementType(dtypeName.of(value));
+  // CuPy builds these tuples anew for each request, so ask only for what cannot be worked out.
+  const bool isDense = isDenseName.findIn(value).ptr() == Py_True;
+  const runtime::Strides shape = isDense && integerOf(ndimName.of(value)) == 1
+                                     ? runtime::Strides{integerOf(sizeName.of(value))}
+                                     : integersOf(shapeName.of(value));
+  addForeignArray(value, element, data, shape,
+                  isDense ? runtime::denseStrides(shape, static_cast<int64_t>(element->size))
+                          : integersOf(stridesName.of(value)));
   if (!std::exchange(askedCupyForStream, true))
     addProducer(integerOf(ptrName.of(checked(PyObject_CallNoArgs(cupyCurrentStream.get().ptr())))));
 }

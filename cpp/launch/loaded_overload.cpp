@@ -69,9 +69,9 @@ void LoadedOverload::launch(runtime::Context& context, runtime::Stream* named,
       launch.use(*capture.buffer);
     }
 
-  const compiler::Choice choice =
-      overload->choose(context.target, context.multiprocessors, shape, slots.data());
-  const std::shared_ptr<runtime::LoadedKernel> kernel = kernelFor(context, *choice.executable);
+  const compiler::Choice choice = overload->choose(context.target, context.multiprocessors,
+                                                   launch.isCaptured(), shape, slots.data());
+  const std::shared_ptr<runtime::LoadedKernel>& kernel = kernelFor(context, *choice.executable);
   checkResources(context, *kernel->kernel, choice.shape, choice.executable->isCooperative);
   if (kernel->errorSites) {
     slots[ir::ErrorRecordSlot] = context.errors.recordAddress();
@@ -86,12 +86,14 @@ std::shared_ptr<runtime::LoadedKernel> LoadedOverload::generalKernel(runtime::Co
   return kernelFor(context, *overload->executable(context.target));
 }
 
-std::shared_ptr<runtime::LoadedKernel> LoadedOverload::kernelFor(runtime::Context& context,
-                                                                 const compiler::Executable& code) {
+const std::shared_ptr<runtime::LoadedKernel>&
+LoadedOverload::kernelFor(runtime::Context& context, const compiler::Executable& code) {
   for (const Loaded& loaded : kernels)
     if (loaded.code == &code && loaded.context == &context) [[likely]]
       return loaded.kernel;
 
+  // The list destroys what it removes only after it is in order, and unloading releases the GIL.
+  kernels.remove_if([](const Loaded& loaded) { return loaded.context->isClosed(); });
   std::shared_ptr<runtime::LoadedKernel> kernel = context.load({overload, &code});
   const compiler::Program& program = overload->program();
   kernel->source = program.module.root().location.function;
@@ -101,11 +103,7 @@ std::shared_ptr<runtime::LoadedKernel> LoadedOverload::kernelFor(runtime::Contex
     kernel->kernel->preferCarveout(*carveout);
   if (program.onLoad)
     kernel->attachment = program.onLoad(kernel->kernel->module());
-  // Unloading releases the GIL, so let go of a closed context's kernels only at the end.
-  const std::vector<Loaded> before = kernels;
-  std::erase_if(kernels, [](const Loaded& loaded) { return loaded.context->isClosed(); });
-  kernels.push_back({&context, &code, kernel});
-  return kernel;
+  return kernels.emplace_back(Loaded{&context, &code, std::move(kernel)}).kernel;
 }
 
 const std::vector<LoadedOverload::Capture>& LoadedOverload::capturesIn(runtime::Context& context) {

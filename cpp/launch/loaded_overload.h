@@ -2,6 +2,8 @@
 
 #include "launch/arguments.h"
 
+#include <list>
+
 namespace cujit::launch {
 
 /// An overload's code and captured arrays on each device that has run it.
@@ -40,14 +42,15 @@ private:
     std::shared_ptr<runtime::LoadedKernel> kernel;
   };
 
-  std::shared_ptr<runtime::LoadedKernel> kernelFor(runtime::Context& context,
-                                                   const compiler::Executable& code);
+  const std::shared_ptr<runtime::LoadedKernel>& kernelFor(runtime::Context& context,
+                                                          const compiler::Executable& code);
   const std::vector<Capture>& capturesIn(runtime::Context& context);
 
   size_t hiddenSlots;
   unsigned blockLimit;
   bool isChecked;
-  std::vector<Loaded> kernels;
+  /// Its elements stay in place while a launch has released the GIL.
+  std::list<Loaded> kernels;
   std::map<const runtime::Context*, std::vector<Capture>> captures;
 };
 

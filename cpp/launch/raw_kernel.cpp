@@ -78,6 +78,11 @@ void RawKernel::launch(const Configuration& configuration, const py::sequence& s
       addressSlots.push_back(code.parameterSlots[i]);
   }
 
+  for (const auto [position, type] : llvm::enumerate(arguments.types()))
+    if (type->is(Kind::Array) && type->layout == Layout::Any)
+      throw Error("TypeError", concat("argument ", position + 1, " of ", code.entry,
+                                      " is not contiguous, and only its address is passed"));
+
   Launch launch(context, named.get(), arguments);
   launch.placeHostArrays([](size_t) { return true; });
   for (const auto [array, slot] : llvm::zip(arguments.arrays, addressSlots))

@@ -52,7 +52,8 @@ void Buffer::release() {
                               size = size](const void*) { pool->giveBack(address, size, {}); })
            : std::move(owner);
   for (const Use& use : pending)
-    use.stream->keepAlive(use.last, memory);
+    if (!use.stream->hasFinished(use.last))
+      use.stream->keepAlive(use.last, memory);
 }
 
 void Buffer::throwUnusable(const Context& user) const {

@@ -16,6 +16,7 @@ constexpr uint64_t coarsestGranule = 2 << 20;
 constexpr uint64_t sizesPerDoubling = 8;
 /// How many blocks are tried, from each end of a bin.
 constexpr size_t searchDepth = 8;
+constexpr size_t maxQuarantined = 256;
 
 std::string inUnits(uint64_t bytes) {
   constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
@@ -119,6 +120,15 @@ void MemoryPool::quarantine(Address address, uint64_t bytes) {
     return;
   quarantined.push_back({address, size});
   ++quarantinedInAll;
+  if (quarantined.size() <= maxQuarantined || deferrals > 0)
+    return;
+  // Freeing one block waits for the device, which clears all the others.
+  const Block oldest = std::move(quarantined.front());
+  quarantined.pop_front();
+  idle -= oldest.size;
+  const uint64_t mark = quarantineMark();
+  context.device.free(memory, oldest.address);
+  endQuarantine(mark);
 }
 
 void MemoryPool::endQuarantine(uint64_t mark) {

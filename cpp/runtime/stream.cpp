@@ -118,21 +118,27 @@ void Stream::keepAlive(Ticket ticket, Keeper keeper) {
   if (held.empty())
     context.holdingStreams.insert(shared_from_this());
   held.push_back({ticket, std::move(keeper)});
-  if (origin != Origin::Legacy || held.size() % backlog == 0)
-    placeFence(ticket);
-  releaseFinished();
+  if (origin == Origin::Legacy && held.size() % backlog != 0) {
+    releaseFinished();
+    return;
+  }
+  placeFence(ticket);
+  if (held.size() > 1) {
+    pollFences();
+    releaseKnownFinished();
+  }
+}
+
+void Stream::releaseKnownFinished() {
+  // A destructor may come back here, so drop nothing until the queue is in order.
+  llvm::SmallVector<Keeper> released;
+  for (; !held.empty() && isKnownFinished(held.front().ticket); held.pop_front())
+    released.push_back(std::move(held.front().keeper));
 }
 
 bool Stream::releaseFinished() {
-  while (!held.empty()) {
-    const Ticket ticket = held.front().ticket;
-    if (!hasFinished(ticket))
-      break;
-    // A destructor may come back here, so drop nothing until the queue is in order.
-    std::vector<Keeper> released;
-    for (; !held.empty() && isKnownFinished(held.front().ticket); held.pop_front())
-      released.push_back(std::move(held.front().keeper));
-  }
+  while (!held.empty() && hasFinished(held.front().ticket))
+    releaseKnownFinished();
   return !held.empty();
 }
 
@@ -151,14 +157,14 @@ void Stream::synchronize() {
 
 void Stream::finish() {
   const Ticket target = issued;
-  device().finishStream(handle);
+  device().finishStream(handle, true);
   markFinished(target);
   context.releaseFinished();
 }
 
 void Stream::finishUpTo(Ticket ticket) {
   if (origin != Origin::Foreign) {
-    device().finishStream(handle);
+    device().finishStream(handle, false);
     markFinished(ticket);
     return;
   }

@@ -80,6 +80,7 @@ private:
   };
 
   void pollFences();
+  void releaseKnownFinished();
   void addRecentKernel(const SourceFunction* kernel);
   Device& device() const;
 

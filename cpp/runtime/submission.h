@@ -8,7 +8,12 @@ namespace cujit::runtime {
 /// and keeps that memory alive until the work ends, or for as long as a graph can replay it.
 class Submission {
 public:
-  explicit Submission(Queue queue) : queue(queue), capturing(queue.stream.isCapturing()) {}
+  explicit Submission(Queue queue) : queue(queue), capturing(queue.stream.isCapturing()) {
+    ++queue.stream.context.submissions;
+  }
+  ~Submission() { --queue.stream.context.submissions; }
+  Submission(const Submission&) = delete;
+  Submission& operator=(const Submission&) = delete;
 
   bool isCaptured() const { return capturing; }
 

@@ -17,6 +17,7 @@ using Clock = std::chrono::steady_clock;
 
 /// A wait spins for this long, and from then on a nap adds under one percent to it.
 constexpr auto signalInterval = 30ms;
+constexpr auto briefWait = 50us;
 constexpr auto nap = 100us;
 
 constexpr uint64_t bytesPerCopyThread = 2 << 20;
@@ -26,18 +27,18 @@ constexpr unsigned maxCopyThreads = 12;
 bool isWaitUnfinished = false;
 
 bool pollUntil(llvm::function_ref<bool()> isDone) {
-  bool spins = true;
-  for (auto checked = Clock::now(); !isDone();) {
-    if (spins)
-      std::this_thread::yield();
-    else
+  const auto start = Clock::now();
+  for (auto checked = start; !isDone();) {
+    const auto now = Clock::now();
+    if (now - start > signalInterval)
       std::this_thread::sleep_for(nap);
-    if (Clock::now() - checked < signalInterval)
+    else if (now - start > briefWait)
+      std::this_thread::yield();
+    if (now - checked < signalInterval)
       continue;
     if (signalHandlerRaised())
       return false;
-    checked = Clock::now();
-    spins = false;
+    checked = now;
   }
   return true;
 }

@@ -88,6 +88,18 @@ void copyOnCpu(Queue queue, Buffer& buffer, py::handle hostOwner, const To& to, 
     enqueueCopy(queue, planBetween(to, from, elements), {&buffer}, hostOwner);
 }
 
+/// Calls `send` with the place where packed elements are to arrive, and spreads them from there.
+void receive(Queue queue, const DeviceView& to, const Packing& packing, Elements elements,
+             llvm::function_ref<void(Buffer&, Address)> send) {
+  if (packing.fits(to.strides, elements.shape)) {
+    send(to.buffer, to.data);
+    return;
+  }
+  const auto arrived = queue.stream.context.allocate(packing.bytes, queue.stream);
+  send(*arrived, arrived->address);
+  copyOnDevice(queue, to, {*arrived, arrived->address, packing.strides}, elements);
+}
+
 /// False if there is nothing to copy.
 bool prepare(Queue queue, const DeviceView& device, const HostView& host, Elements elements) {
   device.buffer.requireUsableIn(queue.stream.context);
@@ -96,6 +108,25 @@ bool prepare(Queue queue, const DeviceView& device, const HostView& host, Elemen
   if (queue.stream.isCapturing())
     requireCapturable(queue.stream.context, host, elements);
   return true;
+}
+
+/// The source is gathered on its own GPU, and scattered on the other.
+void copyBetweenGpus(Queue queue, const DeviceView& to, const DeviceView& from, Elements elements) {
+  Context& home = from.buffer.context;
+  queue.stream.context.refuseWhileRecording("copy between GPUs");
+  const Packing packing(elements, to.strides, from.strides);
+  std::shared_ptr<Buffer> gathered;
+  if (!packing.fits(from.strides, elements.shape)) {
+    gathered = home.allocate(packing.bytes, home.defaultStream());
+    copyOnDevice({home.defaultStream(), false}, {*gathered, gathered->address, packing.strides},
+                 from, elements);
+  }
+  (gathered ? *gathered : from.buffer).finish();
+  receive(queue, to, packing, elements, [&](Buffer& buffer, Address address) {
+    enqueueCopy(queue, {address, gathered ? gathered->address : from.data, packing.bytes},
+                {&buffer});
+    queue.stream.finish();
+  });
 }
 
 } // namespace
@@ -115,13 +146,9 @@ void upload(Queue queue, const DeviceView& to, const HostView& from, Elements el
     source.data = addressOf(packed.get());
     copyWithoutGil(planBetween(source, from, elements));
   }
-  if (packing.fits(to.strides, elements.shape)) {
-    crossLink(queue, to.buffer, {to.data, source.data, packing.bytes}, source);
-    return;
-  }
-  const auto arrived = queue.stream.context.allocate(packing.bytes, queue.stream);
-  crossLink(queue, *arrived, {arrived->address, source.data, packing.bytes}, source);
-  copyOnDevice(queue, to, {*arrived, arrived->address, packing.strides}, elements);
+  receive(queue, to, packing, elements, [&](Buffer& buffer, Address address) {
+    crossLink(queue, buffer, {address, source.data, packing.bytes}, source);
+  });
 }
 
 void download(Queue queue, const HostView& to, const DeviceView& from, Elements elements) {
@@ -153,9 +180,14 @@ void download(Queue queue, const HostView& to, const DeviceView& from, Elements 
 void copyOnDevice(Queue queue, const DeviceView& to, const DeviceView& from, Elements elements) {
   Context& context = queue.stream.context;
   to.buffer.requireUsableIn(context);
-  from.buffer.requireUsableIn(context);
+  from.buffer.context.requireUsable();
+  from.buffer.requireUsableIn(from.buffer.context);
   if (elements.isEmpty())
     return;
+  if (&from.buffer.context != &context) {
+    copyBetweenGpus(queue, to, from, elements);
+    return;
+  }
   if (!spanOf(to, elements).overlaps(spanOf(from, elements))) {
     enqueueCopy(queue, planBetween(to, from, elements), {&to.buffer, &from.buffer});
     return;

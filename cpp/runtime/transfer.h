@@ -32,7 +32,7 @@ struct Elements {
 void upload(Queue queue, const DeviceView& to, const HostView& from, Elements elements);
 void download(Queue queue, const HostView& to, const DeviceView& from, Elements elements);
 
-/// The two may overlap.
+/// The two may overlap. If `from` is on another GPU, the copy has finished on return.
 void copyOnDevice(Queue queue, const DeviceView& to, const DeviceView& from, Elements elements);
 
 void fill(Queue queue, Buffer& buffer, Address address, uint8_t byte, uint64_t bytes);

@@ -1,9 +1,12 @@
 """Kernels that the tests of the host API share."""
 
+import contextlib
+import time
+
 from cujit import cuda
 
-SLOW = 150
-"""Milliseconds that a slow kernel takes: far longer than the host needs to queue what follows."""
+_GATES = []
+"""Freeing pinned memory waits for the device, which would order what the tests leave unordered."""
 
 
 @cuda.jit
@@ -34,19 +37,37 @@ def dawdle(milliseconds):
 
 
 @cuda.jit
-def slow_fill(out, value, milliseconds):
-    dawdle(milliseconds)
+def fill(out, value):
     i = cuda.grid(1)
     if i < out.size:
         out[i] = value
 
 
 @cuda.jit
-def slow_copy(source, out, milliseconds):
-    dawdle(milliseconds)
-    i = cuda.grid(1)
-    if i < out.size:
-        out[i] = source[i]
+def wait_at_gate(gate):
+    for _ in range(20_000):
+        if cuda.ldcv(gate, 0):
+            return
+        dawdle(1)
+    gate[1] = 1
+
+
+@contextlib.contextmanager
+def held_up(stream):
+    """Let nothing run on a GPU's stream until the block ends, and check that the host never waits.
+
+    Work that is wrongly not ordered after that stream gets time to run first.
+    """
+    gate = cuda.mapped_array(2, "i4")
+    gate[:] = 0
+    wait_at_gate[1, 1, stream](gate)
+    try:
+        yield
+        time.sleep(0.05)
+        assert not gate[1], "the host waited for the stream"
+    finally:
+        gate[0] = 1
+        _GATES.append(gate)
 
 
 @cuda.jit

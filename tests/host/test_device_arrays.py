@@ -107,6 +107,9 @@ def test_transpose_squeeze_ravel_view_and_split():
         lambda a: a.T.flatten("A"),
         lambda a: a[:, :, ::2].view("i8"),
         lambda a: a.view("u1"),
+        lambda a: a.T.astype("f4"),
+        lambda a: a.astype("?"),
+        lambda a: a[0].astype("S2"),
     ]
     for operation in operations:
         assert_array_equal(operation(device).copy_to_host(), operation(host), strict=True)

@@ -3,7 +3,7 @@ import weakref
 
 import numpy as np
 import pytest
-from host_kernels import SLOW, DLPackOnly, Foreign, add, copy, increment, slow_copy, slow_fill
+from host_kernels import DLPackOnly, Foreign, add, copy, dawdle, fill, held_up, increment
 from numpy.testing import assert_array_equal
 
 from cujit import cuda
@@ -92,7 +92,7 @@ class Torch:
 class Cupy:
     def __init__(self):
         self.module = pytest.importorskip("cupy")
-        self.array = self.view = self.module.asarray
+        self.array, self.view = self.module.asarray, self.module.from_dlpack
         self.fetch = self.module.asnumpy
 
     def Stream(self):
@@ -114,8 +114,7 @@ def library(request):
     library = request.param()
     a, own = library.array(np.zeros(N)), cuda.device_array(N)
     for first, second in ((a, own), (own, a)):
-        slow_fill[1, N](first, 0.0, 0)
-        slow_copy[1, N](first, second, 0)
+        fill[1, N](first, 0.0)
         copy[1, N](first, second)
     a += 1
     library.fetch(a * 2)
@@ -124,6 +123,7 @@ def library(request):
 
 
 @pytest.mark.gpu
+@pytest.mark.no_debug
 class TestLibraries:
     @pytest.mark.parametrize("dtype", ["?", "u1", "i4", "f2", "f4", "c16"])
     def test_arguments(self, library, dtype):
@@ -141,68 +141,67 @@ class TestLibraries:
         cuda.to_device(np.full((2, 4), -1.0))
         assert library.fetch(theirs).tolist() == [[2, 2], [2, 2], [2, 2], [2, 5]]
 
-    def test_launch_runs_on_the_producers_stream(self, library):
+    @pytest.mark.parametrize("is_named", [False, True])
+    def test_launch_waits_for_the_producer(self, library, is_named):
+        a, own = library.array(np.zeros(N)), cuda.device_array(N)
+        side, named = library.Stream(), cuda.stream() if is_named else 0
+        cuda.synchronize()
+        with library.on(side), held_up(side):
+            a += 1
+            copy[1, N, named](a, own)
+        assert own.copy_to_host().tolist() == [1] * N
+
+    def test_launch_that_is_not_told_of_the_producer_overtakes_it(self, library):
         a, own = library.array(np.zeros(N)), cuda.device_array(N)
         side = library.Stream()
         cuda.synchronize()
-        with library.on(side):
-            slow_fill[1, N, side](a, 1.0, SLOW)
+        with library.on(side), held_up(side):
             a += 1
-            copy[1, N](a, own)
-            a += 1
-        assert not cuda.external_stream(side.__cuda_stream__()[1]).query()
-        assert own.copy_to_host().tolist() == [2] * N
+            copy[1, N](Foreign(a, stream=None), own)
+            assert own.copy_to_host().tolist() == [0] * N
 
     def test_producers_stream_waits_for_work_on_own_arrays(self, library):
         a, own = library.array(np.zeros(N)), cuda.to_device(np.zeros(N))
         side = library.Stream()
         cuda.synchronize()
-        slow_fill[1, N](own, 4.0, SLOW)
         with library.on(side):
-            copy[1, N](own, a)
-            assert library.fetch(a * 2).tolist() == [8] * N
-
-    def test_named_stream_waits_for_the_producer(self, library):
-        a, own = library.array(np.zeros(N)), cuda.device_array(N)
-        side, named = library.Stream(), cuda.stream()
-        cuda.synchronize()
-        with library.on(side):
-            slow_fill[1, N, side](a, 1.0, SLOW)
-            a += 1
-            copy[1, N, named](a, own)
-        assert not named.query()
-        assert own.copy_to_host(stream=named).tolist() == [2] * N
+            with held_up(cuda.default_stream()):
+                fill[1, N](own, 4.0)
+                copy[1, N](own, a)
+                a += 1
+            assert library.fetch(a).tolist() == [5] * N
 
     def test_named_stream_keeps_the_array_alive(self, library):
         own, named = cuda.device_array(N), library.Stream()
-        a = library.array(np.full(N, 3.0))
-        other = library.array(np.full(N, -1.0))
-        slow_copy[1, N, named](a, own, SLOW)
+        a, other = library.array(np.full(N, 3.0)), library.array(np.full(N, -1.0))
         alive = weakref.ref(a)
-        del a
-        others = [other * 2 for _ in range(8)]
+        with held_up(named):
+            copy[1, N, named](a, own)
+            del a
+            others = [other * 2 for _ in range(8)]
         assert own.copy_to_host().tolist() == [3] * N
         cuda.synchronize()
         assert alive() is None and others
 
     def test_consumer_waits_for_work_on_an_exported_array(self, library):
-        own, side = cuda.to_device(np.zeros(N)), library.Stream()
-        slow_fill[1, N, cuda.stream()](own, 6.0, SLOW)
+        own, side, named = cuda.to_device(np.zeros(N)), library.Stream(), cuda.stream()
         with library.on(side):
-            assert library.fetch(library.view(own) * 2).tolist() == [12] * N
+            with held_up(named):
+                fill[1, N, named](own, 6.0)
+                view = library.view(own)
+                view += 1
+            assert library.fetch(view).tolist() == [7] * N
 
     def test_exported_memory_is_not_reused_under_unseen_work(self, library):
         own, side = cuda.to_device(np.full(N, 7.0)), library.Stream()
-        scratch = library.array(np.zeros(N))
         with library.on(side):
             view = library.view(own)
             library.fetch(view * 2)
-            slow_fill[1, N](scratch, 0.0, SLOW)
-            doubled = view * 2
-        del own, view
-        others = [cuda.to_device(np.full(N, -1.0)) for _ in range(4)]
-        cuda.synchronize()
-        assert library.fetch(doubled).tolist() == [14] * N and others
+            with held_up(side):
+                doubled = view * 2
+                del own, view
+                fill[1, N](cuda.device_array(N), -1.0)
+            assert library.fetch(doubled).tolist() == [14] * N
 
     def test_capture_keeps_arrays_and_kernels(self, library):
         total, side = library.array(np.zeros(N)), library.Stream()
@@ -228,17 +227,44 @@ class TestLibraries:
 
 
 @pytest.mark.gpu
-def test_two_producers_on_different_streams():
+@pytest.mark.no_debug
+@pytest.mark.parametrize("slow", [0, 1])
+def test_two_producers_on_different_streams(slow):
     torch, cupy = Torch(), Cupy()
     source, out = cupy.array(np.zeros(N)), torch.array(np.zeros(N))
-    slow_fill[1, N](source, 0.0, 0)
-    slow_copy[1, N](source, out, 0)
+    fill[1, N](source, 0.0)
+    copy[1, N](source, out)
     cuda.synchronize()
-    with torch.on(torch.Stream()), cupy.Stream():
-        slow_fill[1, N](out, 1.0, SLOW)
-        slow_fill[1, N](source, 2.0, 0)
-        slow_copy[1, N](source, out, 10)
+    streams = torch.Stream(), cupy.Stream()
+    with torch.on(streams[0]), streams[1]:
+        with held_up(streams[slow]):
+            fill[1, N](out, 1.0)
+            fill[1, N](source, 2.0)
+            copy[1, N](source, out)
+            fill[1, N](source, 3.0)
         assert torch.fetch(out).tolist() == [2] * N
+
+
+@pytest.mark.gpu
+@pytest.mark.no_debug
+def test_many_exported_arrays_are_recycled_only_after_unseen_work():
+    @cuda.jit
+    def late_copy(source, out):
+        dawdle(200)
+        out[0] = source[0]
+
+    cupy = Cupy()
+    own, out = cuda.to_device(np.full(1, 7.0)), cupy.array(np.zeros(1))
+    view = cupy.module.asarray(own)
+    late_copy[1, 1](view, out)
+    cuda.synchronize()
+    with cupy.Stream():
+        older = [cupy.module.asarray(cuda.device_array(1)) for _ in range(8)]
+        late_copy[1, 1](view, out)
+        del older, own, view
+        addresses = {cuda.to_device(np.full(1, -1.0)).gpu_data.handle for _ in range(2000)}
+        assert cupy.fetch(out)[0] == 7
+    assert len(addresses) < 500
 
 
 @pytest.mark.gpu

@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
-from host_kernels import increment, slow_fill
+from host_kernels import fill, increment
 from numpy.testing import assert_array_equal
 
 from cujit import cuda, errors
@@ -173,7 +173,7 @@ def increment_shared(handle):
 def test_another_process_shares_a_view():
     array = cuda.device_array(8)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        slow_fill[1, 8](array, 2.0, 50)
+        fill[1, 8](array, 2.0)
         handle = array[6:1:-2].get_ipc_handle()
         assert pool.submit(increment_shared, handle).result() == [3, 3, 3]
     assert array.copy_to_host().tolist() == [2, 2, 3, 2, 3, 2, 3, 2]

@@ -83,18 +83,6 @@ def test_use_after_close(run_python):
     )
 
 
-@pytest.mark.gpu
-def test_array_on_another_gpu():
-    if len(cuda.gpus) < 2:
-        pytest.skip("needs two GPUs")
-    with cuda.gpus[1]:
-        other = cuda.to_device(np.ones(4))
-        add[1, 4](other, other, other)
-    with pytest.raises(ValueError, match="on GPU 1 and cannot be used on GPU 0"):
-        add[1, 4](other, other, other)
-    assert other.copy_to_host().tolist() == [2] * 4
-
-
 def test_sixteen_threads_compile_launch_and_free():
     shared = cuda.jit(add.py_func)
 

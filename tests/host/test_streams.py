@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 import pytest
-from host_kernels import SLOW, add, copy, dawdle, increment, refuse_negative, slow_copy, slow_fill
+from host_kernels import add, copy, dawdle, fill, held_up, increment, refuse_negative
 from numpy.testing import assert_array_equal
 
 from cujit import cuda
@@ -14,8 +14,7 @@ from cujit import cuda
 def _compiled():
     """Loading a kernel waits for the device, which would hide a missing wait."""
     a, b = cuda.device_array(256), cuda.device_array(256)
-    slow_fill[1, 256](a, 1.0, 0)
-    slow_copy[1, 256](a, b, 0)
+    fill[1, 256](a, 1.0)
     copy[1, 256](a, b)
     cuda.synchronize()
 
@@ -42,7 +41,7 @@ def test_events_order_and_time_work():
     a, out = cuda.to_device(np.zeros(256)), cuda.device_array(256)
     start, end = cuda.event(), cuda.event()
     start.record(first)
-    slow_fill[1, 1, first](a, 3.0, 20)
+    fill[1, 256, first](a, 3.0)
     end.record(first)
     end.wait(second)
     copy[1, 256, second](a, out)
@@ -80,6 +79,7 @@ def test_async_done():
 
 
 @pytest.mark.gpu
+@pytest.mark.no_debug
 def test_two_named_streams_overlap_even_on_one_array():
     @cuda.jit
     def meet(flags, mine, met):
@@ -100,43 +100,63 @@ def test_two_named_streams_overlap_even_on_one_array():
 
 
 @pytest.mark.gpu
+@pytest.mark.no_debug
+def test_named_streams_are_ordered_only_by_events():
+    first, second = cuda.stream(), cuda.stream()
+    a, early, late = (cuda.to_device(np.zeros(256)) for _ in range(3))
+    filled = cuda.event(timing=False)
+    with held_up(first):
+        fill[1, 256, first](a, 3.0)
+        filled.record(first)
+        copy[1, 256, second](a, early)
+        second.synchronize()
+        filled.wait(second)
+        copy[1, 256, second](a, late)
+    assert (early[0], late[0]) == (0, 3)
+
+
+@pytest.mark.gpu
+@pytest.mark.no_debug
 def test_dropped_array_is_not_reused_while_another_stream_reads_it():
     reader, writer = cuda.stream(), cuda.stream()
     source, out = cuda.to_device(np.full(256, 5.0)), cuda.device_array(256)
-    slow_copy[1, 256, reader](source, out, SLOW)
-    del source
-    for _ in range(4):
-        slow_fill[1, 256, writer](cuda.device_array(256, stream=writer), -1.0, 0)
-    assert not reader.query()
+    with held_up(reader):
+        copy[1, 256, reader](source, out)
+        del source
+        fill[1, 256, writer](cuda.device_array(256, stream=writer), -1.0)
+        writer.synchronize()
     assert out.copy_to_host().tolist() == [5] * 256
 
 
 @pytest.mark.gpu
+@pytest.mark.no_debug
 def test_reused_memory_waits_when_it_moves_to_another_stream():
     reader, writer = cuda.stream(), cuda.stream()
     source, out = cuda.to_device(np.full(256, 5.0), reader), cuda.device_array(256)
-    slow_copy[1, 256, reader](source, out, SLOW)
     address = source._address
-    del source
-    reused = cuda.device_array(256, stream=reader)
-    slow_fill[1, 256, writer](reused, -1.0, 0)
+    with held_up(reader):
+        copy[1, 256, reader](source, out)
+        del source
+        reused = cuda.device_array(256, stream=reader)
+        fill[1, 256, writer](reused, -1.0)
     assert reused._address == address
     assert out.copy_to_host().tolist() == [5] * 256
 
 
 @pytest.mark.gpu
+@pytest.mark.no_debug
 def test_dropped_pinned_array_outlives_its_copy():
     stream = cuda.stream()
     device, source = cuda.device_array(256), cuda.pinned_array(256)
     source[:] = 9
-    slow_fill[1, 256, stream](device, 0.0, SLOW)
-    device.copy_to_device(source, stream)
-    del source
-    assert not stream.query()
+    with held_up(stream):
+        device.copy_to_device(source, stream)
+        del source
     assert device.copy_to_host().tolist() == [9] * 256
 
 
 @pytest.mark.gpu
+@pytest.mark.no_debug
 def test_error_surfaces_at_the_next_launch():
     values = cuda.to_device(np.array([-1.0]))
     stream = cuda.stream()

@@ -27,7 +27,8 @@ def as_numpy_dtype(dtype: Any) -> "np.dtype[Any]":
     """Read a NumPy dtype, or a type of cujit or Numba."""
     if isinstance(dtype, np.dtype):
         return dtype
-    result: np.dtype[Any] = types.as_dtype(dtype) if types.is_type(dtype) else np.dtype(dtype)
+    is_kernel_type = not isinstance(dtype, str | type) and types.is_type(dtype)
+    result: np.dtype[Any] = types.as_dtype(dtype) if is_kernel_type else np.dtype(dtype)
     return result
 
 
@@ -166,11 +167,11 @@ class DeviceNDArrayBase(_core.DeviceArray):
 
     def is_c_contiguous(self) -> bool:
         """Say whether the elements lie in C order without gaps."""
-        return reshaping.is_dense(self.shape, self.strides, self.itemsize)
+        return self._is_in_c_order
 
     def is_f_contiguous(self) -> bool:
         """Say whether the elements lie in Fortran order without gaps."""
-        return reshaping.is_dense(self.shape[::-1], self.strides[::-1], self.itemsize)
+        return _core.transposed(self, None)._is_in_c_order
 
     def bind(self, stream: StreamLike = 0) -> Self:
         """Return a view whose copies use `stream` when none is given."""
@@ -208,15 +209,14 @@ class DeviceNDArrayBase(_core.DeviceArray):
         """Do `self[key] = value` on `stream`. With no stream here or bound, wait for it."""
         target = self._field_view(key) if isinstance(key, str) else _core.array_view(self, key)
         source = _as_array(value, target.dtype)
-        strides = reshaping.broadcast_strides(source.shape, source.strides, target.shape)
-        if isinstance(source, np.ndarray):
-            kept = source.shape[max(source.ndim - target.ndim, 0) :]
-            source = np.broadcast_to(source.reshape(kept), target.shape)
-        elif source.dtype == target.dtype:
-            source = source._derived(source._address, target.shape, strides)
-        else:
-            self.setitem(key, source.copy_to_host(stream=stream), stream)
-            return
+        if source.dtype != target.dtype:
+            source = source.astype(target.dtype, stream)
+        if source.shape != target.shape:
+            strides = reshaping.broadcast_strides(source.shape, source.strides, target.shape)
+            if isinstance(source, np.ndarray):
+                source = np.lib.stride_tricks.as_strided(source, target.shape, strides)
+            else:
+                source = source._derived(source._address, target.shape, strides)
         _core.copy_array(target, source, stream)
         context = self._buffer.context
         if not (stream or self.stream or context.is_recording):
@@ -336,53 +336,41 @@ class DeviceNDArray(DeviceNDArrayBase):
 
     def copy(self, order: str = "C", stream: StreamLike = 0) -> "DeviceNDArray":
         """Return a new device array with the same elements, in order "C", "F" or "A"."""
-        stream = stream or self.stream
-        result = _core.new_array(self.shape, self.dtype, None, self._is_fortran_for(order), stream)
-        _core.copy_array(result, self, stream)
-        return result
+        return _core.duplicate(self, self._is_fortran_for(order), stream)
+
+    def astype(self, dtype: "DTypeLike", stream: StreamLike = 0) -> "DeviceNDArray":
+        """Return a new device array with the elements converted to `dtype`."""
+        from cujit.cuda.cudadrv import converting
+
+        return converting.converted(self, as_numpy_dtype(dtype), stream or self.stream)
 
     def reshape(self, *newshape: Any, order: str = "C") -> "DeviceNDArray":
         """Return the elements in another shape: a view if the strides allow, or else a copy."""
-        wanted = reshaping.completed_shape(reshaping.integers(newshape), self.size)
-        if self._is_fortran_for(order):
-            return self.T.reshape(wanted[::-1]).T
-        strides = reshaping.reshaped_strides(self.shape, self.strides, wanted, self.itemsize)
-        if strides is None:
-            return self.copy().reshape(wanted)
-        return self._derived(self._address, wanted, strides)
+        wanted = newshape[0] if len(newshape) == 1 else newshape
+        if order != "C" and self._is_fortran_for(order):
+            return self.T.reshape(np.atleast_1d(wanted)[::-1]).T
+        view = _core.reshaped(self, wanted)
+        return self.copy().reshape(wanted) if view is None else view
 
     def ravel(self, order: str = "C", stream: StreamLike = 0) -> "DeviceNDArray":
         """Return the elements along one contiguous axis: a view if they lie so, or else a copy."""
         source = self.T if self._is_fortran_for(order) else self
         if stream:
             source = source.bind(stream)
-        if not source.is_c_contiguous():
-            source = source.copy()
-        return source._derived(source._address, (self.size,), (self.itemsize,))
+        return (source if source._is_in_c_order else source.copy()).reshape(-1)
 
     def flatten(self, order: str = "C") -> "DeviceNDArray":
         """Return a copy of the elements along one axis."""
         return self.copy(order).ravel("F" if self._is_fortran_for(order) else "C")
 
-    def _with_axes(self, axes: Sequence[int]) -> "DeviceNDArray":
-        shape, strides = self.shape, self.strides
-        return self._derived(self._address, [shape[i] for i in axes], [strides[i] for i in axes])
-
     def transpose(self, *order: Any, axes: Any = None) -> "DeviceNDArray":
         """Return a view with the axes in the given order, by default reversed."""
-        given = order or (axes,)
-        if given[0] is None:
-            return self.T
-        wanted = reshaping.integers(given)
-        positions = [axis + self.ndim if axis < 0 else axis for axis in wanted]
-        if sorted(positions) != list(range(self.ndim)):
-            raise ValueError(f"invalid axes list {wanted}")
-        return self._with_axes(positions)
+        return _core.transposed(self, order[0] if len(order) == 1 else order or axes)
 
     @property
     def T(self) -> "DeviceNDArray":
         """A view with the axes reversed."""
-        return self._derived(self._address, self.shape[::-1], self.strides[::-1])
+        return _core.transposed(self, None)
 
     def squeeze(self, axis: Any = None, stream: StreamLike = 0) -> "DeviceNDArray":
         """Return a view without the given axes of extent 1, by default without all such."""
@@ -393,7 +381,9 @@ class DeviceNDArray(DeviceNDArrayBase):
             dropped = np.lib.array_utils.normalize_axis_tuple(axis, self.ndim)
         if any(shape[i] != 1 for i in dropped):
             raise ValueError("cannot select an axis to squeeze out which has size not equal to one")
-        view = self._with_axes([i for i in range(self.ndim) if i not in dropped])
+        view = _core.array_view(
+            self, tuple(0 if i in dropped else np.s_[:] for i in range(self.ndim))
+        )
         return view.bind(stream) if stream else view
 
     def view(self, dtype: "DTypeLike") -> "DeviceNDArray":
@@ -430,6 +420,18 @@ def require_cuda_ndarray(obj: object) -> None:
 
 
 verify_cuda_ndarray_interface = require_cuda_ndarray
+
+
+def array_core(ary: Any) -> Any:
+    """Return a host or device array without the axes along which it repeats itself."""
+    if not ary.size:
+        return ary
+    return ary[(*(slice(None) if stride else 0 for stride in ary.strides), ...)]
+
+
+def is_contiguous(ary: Any) -> bool:
+    """Say whether an array's distinct elements lie in C order without gaps."""
+    return bool(array_core(ary).flags["C_CONTIGUOUS"])
 
 
 def from_array_like(ary: Any, stream: StreamLike = 0, gpu_data: Any = None) -> DeviceNDArray:

@@ -1,66 +1,6 @@
-"""The arithmetic on shapes and strides behind a device array's views. It follows NumPy's."""
-
-import math
-import operator
-from collections.abc import Sequence
-from typing import Any
+"""The shapes and strides of broadcast and retyped views, by NumPy's rules."""
 
 Extents = tuple[int, ...]
-
-
-def is_dense(shape: Extents, strides: Extents, itemsize: int) -> bool:
-    """Say whether the elements lie in C order without gaps."""
-    for extent, stride in zip(reversed(shape), reversed(strides), strict=True):
-        if extent != 1 and stride != itemsize:
-            return 0 in shape
-        itemsize *= extent
-    return True
-
-
-def integers(given: Sequence[Any]) -> Extents:
-    """Read `f(2, 3)` and `f((2, 3))` alike."""
-    if len(given) == 1 and hasattr(given[0], "__iter__"):
-        given = given[0]
-    return tuple(map(operator.index, given))
-
-
-def completed_shape(wanted: Extents, size: int) -> Extents:
-    """Work out the extent that is given as -1, if any."""
-    unknown = sum(extent < 0 for extent in wanted)
-    if unknown > 1:
-        raise ValueError("can only specify one unknown dimension")
-    known = math.prod(extent for extent in wanted if extent >= 0)
-    if (known == 0 or size % known) if unknown else known != size:
-        raise ValueError(f"cannot reshape array of size {size} into shape {wanted}")
-    return tuple(size // known if extent < 0 else extent for extent in wanted)
-
-
-def reshaped_strides(
-    shape: Extents, strides: Extents, wanted: Extents, itemsize: int
-) -> Extents | None:
-    """Return the strides that show the same elements, in C order, in the wanted shape.
-
-    There are none if a wanted axis would have to step over a gap.
-    """
-    # Runs of evenly spaced elements, innermost last.
-    runs: list[tuple[int, int]] = []
-    for extent, stride in zip(shape, strides, strict=True):
-        if extent != 1:
-            joins = runs and runs[-1][1] == extent * stride
-            runs.append((runs.pop()[0] * extent if joins else extent, stride))
-    is_empty = 0 in shape
-    result = []
-    left, step = 1, itemsize
-    for extent in reversed(wanted):
-        if left == 1 and runs and not is_empty:
-            left, step = runs.pop()
-        if not is_empty:
-            left, rest = divmod(left, extent)
-            if rest:
-                return None
-        result.append(step)
-        step *= max(extent, 1)
-    return tuple(reversed(result))
 
 
 def broadcast_strides(shape: Extents, strides: Extents, wanted: Extents) -> Extents:

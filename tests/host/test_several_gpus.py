@@ -1,0 +1,92 @@
+"""Two GPUs and a failing driver, on a stand-in for the driver, so that any machine can test them."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+PRELUDE = f"""
+        import sys, threading
+        import numpy as np
+        import pytest
+        sys.path.insert(0, {str(HERE)!r})
+        from host_kernels import Foreign, increment
+        from cujit import cuda, errors
+"""
+
+
+@pytest.fixture(scope="module")
+def driver_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("driver")
+    source = (HERE / "fake_driver.c").read_text()
+    table = (HERE.parents[1] / "cpp/runtime/driver.h").read_text()
+    for name, suffix in re.findall(r'X\((cu\w+), "(\w*)"', table):
+        if f" {name}{suffix}(" not in source:
+            source += f"int {name}{suffix}(void) {{ return 0; }}\n"
+    command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", folder / "libcuda.so.1"]
+    subprocess.run(command, input=source, text=True, check=True)
+    return folder
+
+
+@pytest.fixture
+def run_on_fake(driver_folder, run_python):
+    path = os.pathsep.join(filter(None, [str(driver_folder), os.environ.get("LD_LIBRARY_PATH")]))
+    return lambda source, **environment: run_python(
+        PRELUDE + source, LD_LIBRARY_PATH=path, CUJIT_DEVICE=None, **environment
+    )
+
+
+def test_each_gpu_has_its_own_arrays_streams_and_code(run_on_fake):
+    run_on_fake(
+        """
+        here = cuda.to_device(np.zeros(4))
+        with cuda.gpus[1]:
+            there, stream = cuda.to_device(np.arange(4.0)), cuda.stream()
+            increment[1, 4, stream](there)
+        assert "gpu:1" in repr(there) and cuda.get_current_device().id == 0
+        increment[1, 4](here)
+        for array in (there, Foreign(there)):
+            with pytest.raises(ValueError, match="on GPU 1 and cannot be used on GPU 0"):
+                increment[1, 4](array)
+        with pytest.raises(ValueError, match="stream belongs to GPU 1"):
+            increment[1, 4, stream](here)
+
+        assert "gpu:1" in repr(there.copy())
+        here.copy_to_device(there)
+        assert here.copy_to_host().tolist() == there.copy_to_host().tolist() == [0, 1, 2, 3]
+
+        cuda.select_device(1)
+        cuda.close()
+        assert here[3] == 3
+        with pytest.raises(errors.CudaDriverError, match="before cuda.close"):
+            here.copy_to_device(there)
+        """
+    )
+
+
+def test_each_thread_has_its_own_device(run_on_fake):
+    run_on_fake(
+        """
+        cuda.select_device(1)
+        seen = []
+        thread = threading.Thread(target=lambda: seen.append(repr(cuda.device_array(1))))
+        thread.start()
+        thread.join()
+        assert "gpu:0" in seen[0] and "gpu:1" in repr(cuda.device_array(1))
+        """
+    )
+
+
+def test_a_failing_driver_is_an_error_and_no_reason_to_use_the_cpu(run_on_fake):
+    result = run_on_fake(
+        """
+        assert not cuda.is_available() and "code 999" in cuda.cuda_error()
+        with pytest.raises(errors.CudaSupportError, match="Error at driver init.*nvidia-smi"):
+            cuda.device_array(1)
+        """,
+        FAKE_INIT_STATUS="999",
+    )
+    assert not result.stderr
