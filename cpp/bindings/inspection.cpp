@@ -36,10 +36,20 @@ Places promotions(const compiler::Program& program) {
   return places;
 }
 
+/// The file, line, name and type of each argument and assignment, in callees too.
+py::list variableTypes(const compiler::Program& program) {
+  py::list rows;
+  for (const auto& [variable, type, location] : program.annotations)
+    if (location)
+      rows.append(py::make_tuple(location.function->file, location.line, variable, type->name));
+  return rows;
+}
+
 } // namespace
 
 void bindInspection(py::module_& module) {
   module.def("promotions", promotions);
+  module.def("variable_types", variableTypes);
   module.def("mentioned_objects",
              [](const compiler::Program& program) { return program.borrowed; });
 }

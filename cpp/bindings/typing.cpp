@@ -73,8 +73,9 @@ std::optional<size_t> matchSignature(py::handle argumentTypes, const py::list& s
 py::list annotationsOf(const Program& program) {
   py::list rows;
   for (const typing::Annotation& annotation : program.annotations)
-    rows.append(
-        py::make_tuple(annotation.location.line, annotation.variable, annotation.type->name));
+    if (annotation.location.function == program.module.root().location.function)
+      rows.append(
+          py::make_tuple(annotation.location.line, annotation.variable, annotation.type->name));
   return rows;
 }
 

@@ -120,8 +120,11 @@ Value inlinePtx(Context& context, Arguments arguments) {
       detail.results.push_back(constraint->scalar());
     }
   }
-  const bool isPure = ptx::Snippet(detail).isPure();
-  Inst* inst = context.emit(ir::Op::InlinePtx, Scalar::Void, operands, isPure ? 1 : 0,
+  const ptx::Snippet snippet(detail);
+  // The flag does not survive a call, so this function is inlined even in a debug build.
+  if (snippet.sharesCarry())
+    context.function().inlining = ir::Inlining::Library;
+  Inst* inst = context.emit(ir::Op::InlinePtx, Scalar::Void, operands, snippet.isPure() ? 1 : 0,
                             std::make_shared<const ir::Detail>(std::move(detail)));
   Values results;
   for (const auto [result, type] : llvm::zip(context.results(inst), outputs))

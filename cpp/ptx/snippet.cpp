@@ -45,7 +45,7 @@ void checkOperands(const Snippet& snippet) {
 } // namespace
 
 std::optional<Constraint> Constraint::parse(llvm::StringRef text) {
-  // Early clobbering means nothing in PTX, where every operand has a register of its own.
+  // The & of an early clobber adds nothing, since every output gets a register of its own.
   const bool isOutput = text.consume_front("=&") || text.consume_front("=");
   const bool isWritten = isOutput || text.consume_front("+&") || text.consume_front("+");
   if (!isAmong(text, isWritten ? "h r l f d" : "h r l f d n"))
@@ -82,6 +82,22 @@ bool Snippet::isPure() const {
   };
   // An empty template is the usual way to hide a value from the optimiser, or to fence it.
   return !statements.empty() && llvm::all_of(statements, onlyComputes);
+}
+
+bool Snippet::sharesCarry() const {
+  bool isSet = false;
+  bool isUnread = false;
+  for (const Statement& statement : statements) {
+    if (statement.kind != Statement::Instruction)
+      continue;
+    const bool reads = isAmong(statement.opcode(), "addc subc madc");
+    const bool sets = statement.name().contains(".cc");
+    if (reads && !isSet)
+      return true;
+    isSet = isSet || sets;
+    isUnread = sets || (isUnread && !reads);
+  }
+  return isUnread;
 }
 
 } // namespace cujit::ptx

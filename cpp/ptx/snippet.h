@@ -29,6 +29,8 @@ struct Snippet {
 
   /// Whether its results depend on its operands alone, and it does nothing else.
   bool isPure() const;
+  /// Whether it takes the carry flag from the code before it, or leaves one for the code after.
+  bool sharesCarry() const;
 
   std::vector<Statement> statements;
   std::vector<Constraint> constraints;

@@ -116,7 +116,7 @@ void Frame::evaluate(const frontend::Inst& inst) {
     bind(inst.index, result.value);
     if (result.value && isIterator(result.value))
       iterators[inst.result] = loopDepth;
-    if (result.value && instance.position == 0)
+    if (result.value && !instance.blamedLocation)
       annotations.push_back({source.variables[inst.index], result.value.type, context.location});
   } else {
     Values operands;

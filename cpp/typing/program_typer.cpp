@@ -155,6 +155,9 @@ void ProgramTyper::nameFunctions() {
 TypedProgram ProgramTyper::finish() {
   dropUncalled(program.module);
   nameFunctions();
+  for (const auto [instance, function] : llvm::zip(instances, program.module.functions))
+    if (function)
+      llvm::append_range(program.annotations, instance.annotations);
   return std::move(program);
 }
 

@@ -24,6 +24,7 @@ struct Instance {
   Description result;
   /// The bits of those parts of the result that are always the same.
   std::vector<std::optional<uint64_t>> constantResult;
+  std::vector<Annotation> annotations;
   bool isBeingTyped = true;
   bool wasReentered = false;
   std::optional<TypingError> failure;

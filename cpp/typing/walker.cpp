@@ -62,8 +62,8 @@ public:
 
   void finish() {
     fuseMultiplyAdds(context);
-    if (instance.position == 0)
-      context.typer.program.annotations = std::move(frame.annotations);
+    if (!instance.blamedLocation)
+      instance.annotations = std::move(frame.annotations);
   }
 
   bool hasWidened = false;

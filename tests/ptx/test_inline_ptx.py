@@ -89,6 +89,20 @@ def test_outputs_come_in_order_and_keep_their_types():
     assert list(out) == [-100, 7, 2**32 - 1, 1.5]
 
 
+def test_an_output_never_shares_the_register_of_an_input():
+    @cuda.jit
+    def kernel(out):
+        x = y = out[0]
+        for _ in range(out[1]):
+            x = cuda.inline_ptx("mov.u32 %0, 1; add.u32 %0, %0, %1;", "=r", np.uint32, "r", x)
+            y = cuda.inline_ptx("add.u32 %0, %0, 1; add.u32 %0, %0, %1;", "+r", y, "r", y)
+        out[0], out[1] = x, y
+
+    out = np.uint32([10, 3])
+    kernel[1, 1](out)
+    assert list(out) == [13, 87]
+
+
 def test_halves_and_booleans_as_inputs():
     @cuda.jit
     def kernel(out, x):
@@ -135,13 +149,13 @@ def test_shared_addresses_fit_in_32_bits():
     np.testing.assert_array_equal(out, np.tile(np.arange(64)[::-1], 2))
 
 
-@pytest.mark.no_debug
-def test_a_carry_passes_between_calls():
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_carry_passes_between_calls(debug):
     @cuda.jit(device=True)
     def add_with_carry(x, y):
         return cuda.inline_ptx("addc.cc.u64 %0, %0, %1;", "+l", x, "l", y)
 
-    @cuda.jit
+    @cuda.jit(debug=debug)
     def kernel(total, a, b):
         a0, a1, a2 = a[0], a[1], a[2]
         b0, b1, b2 = b[0], b[1], b[2]

@@ -39,6 +39,7 @@ def lines_of(inspection):
 def test_each_line_has_its_types_and_instructions():
     lines = lines_of(make_kernel().inspect(SIGNATURE, cc=(8, 0)))
     assert lines["i = cuda.threadIdx.x"].types == ["i: int32"]
+    assert lines["def halve(x):"].types == ["x: float32"]
     for source, opcode in [
         ("tile[i] = x[i] - x[0]", "sub.rn.f32"),
         ("cuda.syncthreads()", "bar"),

@@ -53,7 +53,7 @@ HEADER = (
 SOURCES = {
     "ptx": PTX,
     "strings": HEADER,
-    "macro": "#define CODE " + " \\\n".join(QUOTED) + "\nint after;\n",
+    "macro": "#define CODE " + " \\\n".join(QUOTED) + "\n",
     "one string": "char c = '\"'; const char code[] = \"" + "".join(q[1:-1] for q in QUOTED) + '";',
     "raw string": f'auto code = R"ptx({PTX})ptx";',
     "bytes": f"unsigned char code[] = {{\n{', '.join(map(hex, PTX.encode()))}, 0\n}};",
@@ -104,9 +104,37 @@ def test_a_truncated_file_gives_the_assemblers_message_and_line(form, line, tmp_
         cuda.load_module(path)
 
 
-def test_a_header_cut_between_kernels_is_not_taken_for_whole():
-    with pytest.raises(LinkerError, match="truncated"):
-        cuda.load_module(HEADER.partition('".visible .entry scale')[0])
+OLD_PTX = """.version 1.4
+.target sm_10, map_f64_to_f32
+.entry number(.param .u64 out) {
+  .reg .u32 %r<2>; .reg .u64 %rd<2>;
+  cvt.u32.u16 %r0, %tid.x;
+  ld.param.u64 %rd0, [out];
+  mul.wide.u32 %rd1, %r0, 4;
+  add.u64 %rd0, %rd0, %rd1;
+  st.global.u32 [%rd0+0], %r0;
+  exit;
+}
+"""
+
+
+def test_ptx_from_the_first_gpus(on_gpu):
+    module = cuda.load_module(OLD_PTX)
+    for broken in (OLD_PTX.replace("add.u64", "add.u32"), OLD_PTX.partition(" %rd1;")[0]):
+        with pytest.raises(LinkerError, match=r"line [89];"):
+            cuda.load_module(broken)
+    if on_gpu:
+        out = np.zeros(4, np.uint32)
+        module.number[1, 4](out)
+        assert list(out) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("form", ["strings", "macro"])
+def test_a_header_cut_between_kernels_is_not_taken_for_whole(form):
+    before, second, after = SOURCES[form].partition('".visible .entry scale')
+    for text in (before, before + '"// a comm', f"{before} MORE {second}{after}"):
+        with pytest.raises(LinkerError, match="breaks off after line 1"):
+            cuda.load_module(text)
 
 
 def test_an_error_names_the_line_of_the_header():
@@ -174,6 +202,9 @@ def test_device_arrays_and_streams():
     module.scale[1, 4, stream, 0](x[4:], 4)
     stream.synchronize()
     np.testing.assert_array_equal(x.copy_to_host(), [1, 1, 1, 1, 3, 3, 3, 3])
+    for wrong, message in [(x[::2], "not contiguous"), ([1.0], "list"), ("x", "str")]:
+        with pytest.raises(TypeError, match=message):
+            module.scale[1, 4](wrong, 4)
 
 
 @pytest.mark.gpu

@@ -79,7 +79,7 @@ def _export(target: str, signature: Any, modules: dict[str, Any]) -> Export:
     if getattr(kernel, "targetoptions", {}).get("device"):
         raise UsageError(f"{attribute} is a device function: use cuda.compile for those")
     if signature is None:
-        declared = getattr(kernel, "explicit_signatures", ())
+        declared = getattr(kernel, "explicit_signatures", [])
         if len(declared) != 1:
             raise UsageError(f"give {attribute} a --signature, such as 'void(float32[::1], int32)'")
         signature = declared[0][0]

@@ -10,12 +10,12 @@ from cujit.cuda.stubs import Dim3, Register, builtin
 __all__ = [
     "Constant", "activemask", "all_sync", "any_sync", "atomic", "ballot_sync", "blockDim",
     "blockIdx", "brev", "carray", "cbrt", "clz", "const", "eq_sync", "farray", "ffs", "fma", "grid",
-    "gridDim",
-    "gridsize", "inline_ptx", "laneid", "lanemask_lt", "ldca", "ldcg", "ldcs", "ldcv", "ldlu", "literal_unroll",
-    "local", "match_all_sync", "match_any_sync", "nanosleep", "popc", "selp", "shared",
-    "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync", "stcg", "stcs", "stwb", "stwt",
-    "syncthreads", "syncthreads_and", "syncthreads_count", "syncthreads_or", "syncwarp",
-    "threadIdx", "threadfence", "threadfence_block", "threadfence_system", "unroll", "warpsize",
+    "gridDim", "gridsize", "inline_ptx", "laneid", "lanemask_lt", "ldca", "ldcg", "ldcs", "ldcv",
+    "ldlu", "literal_unroll", "local", "match_all_sync", "match_any_sync", "nanosleep", "popc",
+    "selp", "shared", "shfl_down_sync", "shfl_sync", "shfl_up_sync", "shfl_xor_sync", "stcg",
+    "stcs", "stwb", "stwt", "syncthreads", "syncthreads_and", "syncthreads_count", "syncthreads_or",
+    "syncwarp", "threadIdx", "threadfence", "threadfence_block", "threadfence_system", "unroll",
+    "warpsize",
 ]
 # fmt: on
 
@@ -281,7 +281,7 @@ def popc(x: int) -> int:
 
 @builtin
 def brev(x: int) -> int:
-    """Reverse the bits of an integer."""
+    """Reverse the 64 bits of a uint64, or the low 32 bits of any other integer."""
 
 
 @builtin

@@ -28,8 +28,8 @@ class Embedded(NamedTuple):
     data: bytes
     lines: list[int]
     """For each line of the data, the line of the header on which it starts."""
-    is_closed: bool
-    """False if the header ends in the middle of it."""
+    is_whole: bool = True
+    """False if the end of the file, a macro or a directive interrupts it."""
 
 
 def _unescape(escape: re.Match[bytes]) -> bytes:
@@ -57,20 +57,23 @@ def _constants(header: bytes) -> Iterator[Embedded]:
     line = 1
     text = bytearray()
     lines: list[int] = []
+    in_directive = False
     for token in _TOKEN.finditer(header):
+        ends_directive = in_directive and token[0].isspace() and b"\n" in token[0]
         if token["raw"] is not None or token["string"] is not None:
             for number, piece in enumerate(_pieces(token), line):
                 starts_line = not text or text.endswith(b"\n")
                 lines += [number] * (piece[:-1].count(b"\n") + (starts_line and bool(piece)))
                 text += piece
-        elif token["space"] is None and text:
-            yield Embedded(bytes(text), lines, is_closed=True)
+            in_directive &= token[0].endswith(b'"')
+        elif text and (token["space"] is None or ends_directive):
+            yield Embedded(bytes(text), lines, is_whole=ends_directive or token[0] in b";,)}")
             text, lines = bytearray(), []
         if token["numbers"] is not None:
-            is_closed = header.startswith(b"}", token.end())
-            yield Embedded(_byte_array(token["numbers"]), [], is_closed)
+            yield Embedded(_byte_array(token["numbers"]), [], header.startswith(b"}", token.end()))
+        in_directive = token[0] == b"#" or (in_directive and not ends_directive)
         line += token[0].count(b"\n")
-    yield Embedded(bytes(text), lines, is_closed=False)
+    yield Embedded(bytes(text), lines, is_whole=False)
 
 
 def embedded_code(header: bytes) -> list[Embedded]:

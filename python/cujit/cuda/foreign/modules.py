@@ -35,7 +35,7 @@ def _integer_bytes(value: int, parameter: Parameter) -> bytes:
 
 
 def pack(value: Any, parameter: Parameter) -> Any:
-    """Return a scalar as the parameter's bytes and an array as it is, or None if it does not fit."""
+    """Return a scalar as the parameter's bytes and an array as it is, or None for a misfit."""
     size, kind = parameter
     if isinstance(value, np.generic):
         is_float = value.dtype.kind == "f"
@@ -124,6 +124,9 @@ def _assemble(ptx: bytes, name: str, header_lines: Sequence[int]) -> bytes:
     try:
         return _core.link([(_core.InputKind.ptx, os.fsencode(name), ptx)], architecture)
     except LinkerError as error:
+        # nvJitLink refuses PTX from before 2012, which drivers load, but only after checking it.
+        if "(-c)' requires PTX ISA" in str(error) and ", line " not in str(error):
+            return ptx
         message = re.sub(r"ptxas .*, line (\d+)", place, str(error))
         raise LinkerError(f"cannot assemble {name}:\n{message}") from None
 
@@ -139,8 +142,11 @@ def _entries_of(code: Embedded, name: str) -> list[Entry]:
         ptx = ptx_text.clean(code.data)
         image = _core.RawModule(_assemble(ptx, name, code.lines))
         parameters = ptx_text.entries(ptx)
-    if not code.is_closed:
-        raise LinkerError(f"{name} is truncated: it ends in the middle of its embedded code")
+    if not code.is_whole:
+        where = f" after line {code.lines[-1]}" if code.lines else ""
+        raise LinkerError(
+            f"the code in {name} breaks off{where}: it is truncated, or needs the C preprocessor"
+        )
     return [Entry(entry, each, image) for entry, each in parameters.items()]
 
 
@@ -191,7 +197,7 @@ def load_module(source: str | bytes | os.PathLike[str]) -> Module:
     """
     data, name = _read(source)
     is_code = ptx_text.is_binary(data) or ptx_text.is_ptx(ptx_text.clean(data))
-    pieces = [Embedded(data, [], is_closed=True)] if is_code else embedded_code(data)
+    pieces = [Embedded(data, [])] if is_code else embedded_code(data)
     if not pieces:
         raise LinkerError(
             f"{name} is not PTX (ASCII or UTF-8 text that starts with .version), a cubin, a "

@@ -1,4 +1,4 @@
-"""Reads what cujit needs to know of PTX text and of binary images. The assembler judges the rest."""
+"""Reads what cujit needs to know of PTX text and of binaries. The assembler judges the rest."""
 
 import codecs
 import re

@@ -111,7 +111,8 @@ def _html(listing: Listing) -> Iterator[str]:
     for function in listing.functions:
         yield from _html_function(function)
     if listing.ptx:
-        yield f"<details><summary>All PTX, in order</summary><pre>{escape(listing.ptx)}</pre></details>"
+        yield "<details><summary>All PTX, in order</summary>"
+        yield f"<pre>{escape(listing.ptx)}</pre></details>"
     else:
         yield f"<p>{escape(_NO_COMPILER)}</p>"
     yield "</div>"

@@ -37,6 +37,10 @@ class Function:
     file: str
     lines: list[Line]
 
+    def heading(self) -> Line:
+        """Return the line with `def`, or else the first."""
+        return next((line for line in self.lines if line.source.startswith("def ")), self.lines[0])
+
 
 @dataclass
 class Listing:
@@ -114,12 +118,12 @@ def make(compiled: Compiled, cc: Capability | None) -> Listing:
     promotions = _core.promotions(compiled.program)
     functions = [_function(code, promotions) for code in _user_code(compiled)]
     lines = {(each.file, line.number): line for each in functions for line in each.lines}
-    own = functions[0].lines
-    heading = next((line for line in own if line.source.startswith("def ")), own[0])
     # A decorated function's code starts at the decorator, but its arguments belong with `def`.
-    lines[functions[0].file, own[0].number] = heading
-    for number, variable, type_name in dict.fromkeys(compiled.program.annotations):
-        lines.get((functions[0].file, number), heading).types.append(f"{variable}: {type_name}")
+    lines |= {(each.file, each.lines[0].number): each.heading() for each in functions}
+    heading = functions[0].heading()
+    for file, number, variable, type_name in dict.fromkeys(_core.variable_types(compiled.program)):
+        if (file, number) in lines:
+            lines[file, number].types.append(f"{variable}: {type_name}")
     ptx = ""
     if all(_core.toolchain_paths().values()):
         ptx = _core.emit(compiled.program, "ptx", architecture_of(cc), lineinfo=True).decode()
