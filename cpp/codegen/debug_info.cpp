@@ -143,7 +143,8 @@ void FunctionDebugInfo::changeScope(const ScopeChange& change, unsigned line) {
   VariableList survivors;
   size_t vanishingCount = change.vanishing.size();
   const auto closeScope = [&] {
-    for (const uint32_t variable : llvm::reverse(scopes.pop_back_val().variables)) {
+    const Scope closed = scopes.pop_back_val();
+    for (const uint32_t variable : llvm::reverse(closed.variables)) {
       if (llvm::is_contained(change.vanishing, variable))
         --vanishingCount;
       else

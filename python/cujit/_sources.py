@@ -7,25 +7,43 @@ import re
 import tempfile
 from pathlib import Path
 
+# PTX is ASCII, and its assembler knows no escapes in a file's name.
+_UNFIT_FOR_PTX = re.compile(r'[^ -~]|["\\]')
+
 
 def readable_path(filename: str) -> str:
     """Return where a tool finds the code that Python compiled under this name.
 
-    A notebook's cell exists only in `linecache`, so it is written to a file that lasts as long as
-    the process.
+    A notebook's cell exists only in `linecache`, and is written out. A file that PTX cannot name is
+    reached through a link. Both last as long as the process.
     """
     if os.path.isfile(filename):
-        return os.path.abspath(filename)
+        path = os.path.abspath(filename)
+        return _link_to(path) if _UNFIT_FOR_PTX.search(path) else path
     text = "".join(linecache.getlines(filename))
-    return _write_copy(filename, text) if text else filename
+    return _write_copy(filename, text) if text else _fit_for_ptx(filename)
+
+
+def _fit_for_ptx(name: str) -> str:
+    return _UNFIT_FOR_PTX.sub("_", name) or "_"
+
+
+@functools.cache
+def _link_to(path: str) -> str:
+    link = _new_path(Path(path).name)
+    link.symlink_to(path)
+    return _fit_for_ptx(str(link))
 
 
 @functools.cache
 def _write_copy(filename: str, text: str) -> str:
-    name = re.sub(r"[^\w.-]+", "", Path(filename).name.removesuffix(".py"), flags=re.ASCII)[:100]
-    path = Path(tempfile.mkdtemp(prefix="", dir=_folder().name), f"{name or 'source'}.py")
-    path.write_text(text, encoding="utf-8", errors="backslashreplace")
-    return str(path)
+    copy = _new_path(Path(filename).name.strip("<>").removesuffix(".py")[:100] + ".py")
+    copy.write_text(text, encoding="utf-8", errors="backslashreplace")
+    return _fit_for_ptx(str(copy))
+
+
+def _new_path(name: str) -> Path:
+    return Path(tempfile.mkdtemp(prefix="", dir=_folder().name), _fit_for_ptx(name))
 
 
 @functools.cache

@@ -97,6 +97,15 @@ def test_step_and_finish_enter_and_leave_a_device_function():
     assert "first: 15.5" in reply["continue"]
 
 
+def test_each_of_many_variables_appears_once_with_its_last_type(tmp_path):
+    lines = [f"v{n} = {n}" for n in range(150)] + [f"v{n} += 0.5" for n in range(0, 150, 7)]
+    body = "".join(f"    {line}\n" for line in [*lines, "breakpoint()", "unassigned = 1"])
+    script = tmp_path / "many.py"
+    script.write_text(f"from cujit import cuda\n@cuda.jit\ndef many():\n{body}many[1, 1]()\n")
+    expected = {f"v{n}": str(n if n % 7 else n + 0.5) for n in range(150)}
+    assert variables(debug(script, ["run", "info locals"])[1]) == expected
+
+
 def test_a_variable_takes_the_type_of_the_join_before_the_next_line():
     line = at(STEPPING, "result[row] =")
     replies = debug(STEPPING, [f"break {line} if row == 1", "run", "print shift", "info break"])
@@ -147,16 +156,19 @@ EXPRESSIONS = {
 
 def test_values_print_as_in_python():
 
-    after = ["info args", "set cujit-expand on", "print table", "set var matrix[0][0] = 41", "cont"]
+    after = ["info args", "set cujit-expand on", "print table", "set var matrix[0][0] = 41"]
+    after += ["set var k = 0", "continue"]
     replies = debug(VALUES, ["run", *(f"print {text}" for text in EXPRESSIONS), *after])
     assert dict(zip(EXPRESSIONS, map(printed, replies[1:]))) == EXPRESSIONS
-    arguments, _, expanded, _, ending = replies[-len(after) :]
+    arguments, _, expanded, element_change, variable_change, ending = replies[-len(after) :]
     assert (
         variables(arguments)["large"]
         == "array([0, 1, 2, ..., 99997, 99998, 99999], shape=(100000,), dtype=int64)"
     )
     assert expanded.endswith("{[0] = 10, [1] = 20, [2] = 30}")
+    assert element_change == ""
     assert "corner: 42" in ending
+    assert "the kernel will not see it" in variable_change
 
 
 CELL = """
@@ -194,7 +206,6 @@ from cujit import cuda
 @cuda.jit(debug=True)
 def größe(données):
     λ = données[0]
-    breakpoint()
     données[0] = λ
 
 größe[1, 1](np.array([(1, 2, 3)], [('say "hi"', "i4"), ("100%s\\", "i4"), ("é<\n>", "i4")]))
@@ -205,8 +216,10 @@ def test_odd_names_and_paths_stay_text(tmp_path):
     script = tmp_path / 'a "répertoire" 100%s' / "scène 1.py"
     script.parent.mkdir()
     script.write_bytes(ODD_NAMES.replace("\n", "\r\n").encode("utf-8-sig"))
-    stop, trace, local_names = debug(script, ["run", "bt", "info locals"])
-    assert source_line(stop) == "breakpoint()"
+    _, stop, trace, local_names = debug(
+        script, [f"break '{script.name}':8", "run", "bt", "info locals"]
+    )
+    assert source_line(stop) == "données[0] = λ"
     assert frames(trace) == ["größe"]
     assert 'λ = (say "hi"=1, 100%s\\=2, é<\n>=3)' in local_names
 

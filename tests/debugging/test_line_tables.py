@@ -79,6 +79,19 @@ def test_only_debug_builds_keep_a_breakpoint_for_other_launchers():
     assert "brkpt" not in ptx_of(stop)
 
 
+@pytest.mark.parametrize("cc", [(7, 5), (12, 0)])
+@pytest.mark.parametrize("option", ["debug", "lineinfo"])
+@pytest.mark.parametrize("file", ['/a "b" %s\\/é\n.py', "/not/utf-8/\udcff.py", "<cell>", ""])
+def test_any_file_name_stays_text(file, option, cc):
+    scope = {}
+    exec(compile("def größe(a):\n    λ = a[0]\n    a[1] = λ", file, "exec"), scope)
+    kernel = cuda.jit(scope["größe"], **({"debug": False} | {option: True}))
+    assert kernel.compile((int64[::1],)).cubin(cc).startswith(b"\x7fELF")
+    a = np.array([7, 0])
+    kernel[1, 1](a)
+    assert a.tolist() == [7, 7]
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
 def test_compute_sanitizer_names_the_line_of_a_stray_write():

@@ -21,6 +21,8 @@ are compiled with debug=True unless they say otherwise. Set breakpoints, then ty
 EXTENSION = Path(cujit.debugging.__file__).with_name("gdb_extension.py")
 SETUP = [
     "set breakpoint pending on",
+    # So that a breakpoint finds a file that cujit names through a link.
+    "set basenames-may-differ on",
     "set print thread-events off",
     "set print frame-arguments none",
     f"source {EXTENSION}",

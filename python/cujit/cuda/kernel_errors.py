@@ -1,5 +1,7 @@
 """Rebuilds on the host the exception that a kernel's thread raised."""
 
+import ast
+import linecache
 import sys
 from collections.abc import Sequence
 from types import TracebackType
@@ -11,17 +13,17 @@ _MOST_CALLERS_SHOWN = 8
 
 def _traceback_at(frame: Frame, inner: TracebackType | None) -> TracebackType:
     """Make a traceback entry for a line of kernel code, which has no Python frame of its own."""
-    # With an empty line table, the entry's own line number is shown, and without carets.
-    code = compile("frames.append(current())", "<kernel>", "exec").replace(
-        co_filename=frame.file,
-        co_name=frame.function.rpartition(".")[2],
-        co_qualname=frame.function,
-        co_firstlineno=frame.line,
-        co_linetable=b"",
-    )
-    scope = {"frames": [], "current": sys._getframe}
-    exec(code, scope)
-    return TracebackType(inner, scope["frames"].pop(), -1, frame.line)  # type: ignore[attr-defined]
+    # Python draws carets from the position of the entry's instruction.
+    tree = ast.parse("current_frame()", mode="eval")
+    text = linecache.getline(frame.file, frame.line).rstrip().encode(errors="replace")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.expr):
+            node.lineno = node.end_lineno = frame.line
+            node.col_offset = frame.column
+            node.end_col_offset = max(frame.end_column or len(text), frame.column)
+    code = compile(tree, frame.file, "eval").replace(co_name=frame.function)
+    finished = eval(code, {"current_frame": sys._getframe})
+    return TracebackType(inner, finished, finished.f_lasti, frame.line)
 
 
 def make_exception(
@@ -39,7 +41,7 @@ def make_exception(
     frame = frames[0]
     # Numba's wording, which programs match. It lists the indices from z to x.
     place = (
-        f"In function {frame.function.rpartition('.')[2]!r}, file {frame.file}, line {frame.line}, "
+        f"In function {frame.function!r}, file {frame.file}, line {frame.line}, "
         f"tid={list(reversed(thread))} ctaid={list(reversed(block))}"
     )
     reason = "".join(map(str, pieces))

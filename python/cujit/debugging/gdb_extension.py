@@ -407,8 +407,19 @@ def keep_to_kernels(breakpoint: gdb.Breakpoint) -> None:
             place.enabled = is_wanted
 
 
+def warn_of_copy(change: gdb.MemoryChangedEvent) -> None:
+    """Say that assigning to a variable has no effect on the kernel."""
+    if not is_in_kernel():
+        return
+    for value in variables_in_scope():
+        is_copy = value.address is not None and value.type.code != gdb.TYPE_CODE_REF
+        if is_copy and 0 <= change.address - int(value.address) < value.type.sizeof:
+            print("warning: this changes only the debugger's copy; the kernel will not see it.")
+
+
 EXPAND = Expand()
 Item("item")
+gdb.events.memory_changed.connect(warn_of_copy)
 gdb.events.breakpoint_created.connect(keep_to_kernels)
 gdb.events.breakpoint_modified.connect(keep_to_kernels)
 gdb.printing.register_pretty_printer(None, find_printer, replace=True)
