@@ -22,8 +22,11 @@ Value leadingZeros(Context& context, TypeRef type, Inst* bits) {
   return {type, context.resize(count, type->scalar(), false)};
 }
 
-Value reversed(Context& context, TypeRef /*type*/, Inst* bits) {
-  return {types::integer(bitWidth(bits->type), false), context.unary(Op::BitReverse, bits)};
+/// As in Numba, an int64 counts as 32 bits: programs write `brev(cuda.grid(1)) >> (32 - n)`.
+Value reversed(Context& context, TypeRef type, Inst* bits) {
+  TypeRef word = type == types::uint64 ? type : types::uint32;
+  Inst* own = context.resize(bits, type->scalar(), false);
+  return {word, context.unary(Op::BitReverse, context.resize(own, word->scalar(), type->isSigned))};
 }
 
 Value firstSet(Context& context, TypeRef /*type*/, Inst* bits) {

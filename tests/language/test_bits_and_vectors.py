@@ -15,7 +15,8 @@ def test_bit_counts_use_the_operands_width(dtype):
     assert popc.tolist() == [each.bit_count() for each in unsigned]
     assert clz.tolist() == [width - each.bit_length() for each in unsigned]
     assert ffs.tolist() == [(each & -each).bit_length() for each in unsigned]
-    assert brev.tolist() == [int(f"{each:0{max(width, 32)}b}"[::-1], 2) for each in unsigned]
+    word = 64 if dtype is np.uint64 else 32
+    assert brev.tolist() == [int(f"{each % 2**word:0{word}b}"[::-1], 2) for each in x.tolist()]
 
 
 def test_integer_methods_count_the_magnitude():
