@@ -5,6 +5,7 @@
 #include "compiler/overload.h"
 #include "compiler/variants.h"
 #include "support/error.h"
+#include "support/gil.h"
 
 #include <pybind11/stl/filesystem.h>
 
@@ -47,7 +48,7 @@ passes::Request retarget(passes::Request request, Target target) {
 
 template <typename Run>
 auto withoutGil(Run run) {
-  const py::gil_scoped_release released;
+  const ReleasedGil released;
   return run();
 }
 
@@ -138,7 +139,7 @@ void bindVariant(py::module_& module) {
              return statistics(*self.source, retarget(self.request, target), target, {});
            })
       .def("compile", [](Variant self, Target target) {
-        const py::gil_scoped_release released;
+        const ReleasedGil released;
         self.target = target;
         self.executable = Compilation(self.source, retarget(self.request, target), target).obtain();
         return self;
@@ -192,7 +193,7 @@ void bindCompiler(py::module_& module) {
   module.def("emit", emitProgram, "program"_a, "what"_a, "architecture"_a, "abi"_a = "numba",
              "name"_a = py::none(), "lineinfo"_a = false);
   module.def("stats", programStatistics, "program"_a, "architecture"_a);
-  module.def("wait_for_compiles", waitForBackground, py::call_guard<py::gil_scoped_release>());
+  module.def("wait_for_compiles", waitForBackground, py::call_guard<ReleasedGil>());
   const py::object wait = module.attr("wait_for_compiles");
   py::module_::import("atexit").attr("register")(wait);
   py::module_::import("os").attr("register_at_fork")("before"_a = wait);

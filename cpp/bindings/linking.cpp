@@ -1,6 +1,7 @@
 // Code that cujit did not compile: linked into a kernel, or assembled on its own.
 #include "bindings/bindings.h"
 #include "compiler/program.h"
+#include "support/gil.h"
 
 namespace cujit::bindings {
 namespace {
@@ -18,7 +19,7 @@ std::vector<nvvm::LinkInput> linkInputs(const Inputs& inputs) {
 py::bytes link(const Inputs& inputs, nvvm::Architecture architecture) {
   std::string image;
   {
-    const py::gil_scoped_release released;
+    const ReleasedGil released;
     image = nvvm::link(linkInputs(inputs), {}, architecture).image;
   }
   return image;

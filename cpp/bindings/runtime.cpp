@@ -7,6 +7,7 @@
 #include "runtime/ipc.h"
 #include "runtime/transfer.h"
 #include "support/error.h"
+#include "support/gil.h"
 
 #include <cstdio>
 #include <unistd.h>
@@ -179,7 +180,7 @@ void addCallback(Stream& stream, py::object callback) {
   stream.context.requireUsable();
   stream.context.refuseWhileRecording("add a callback");
   const auto run = [callback = std::move(callback)](int result) {
-    const py::gil_scoped_acquire held;
+    const HeldGil held;
     try {
       callback(result);
     } catch (py::error_already_set& error) {

@@ -3,6 +3,7 @@
 #include "compiler/variants.h"
 #include "ir/effects.h"
 #include "support/error.h"
+#include "support/gil.h"
 
 namespace cujit::compiler {
 namespace {
@@ -28,7 +29,7 @@ Overload::Overload(std::shared_ptr<Program> program)
   std::vector<std::optional<Span>> captures;
   for (const py::object& capture : typed->captures)
     captures.push_back(spanOfCapture(capture));
-  const py::gil_scoped_release released;
+  const ReleasedGil released;
   source = std::make_shared<const Source>(*typed);
   model = std::make_unique<LaunchModel>(*source, captures);
   for (size_t slot = 0; slot < model->slotCount(); ++slot)
@@ -51,7 +52,8 @@ VariantSet& Overload::variantsFor(Target target) {
     if (set->target() == target)
       return *set;
   // The largest cooperative grid is worked out from the general variant, so that one has to run.
-  const bool specializes = passes::allowsVariants(source->options) &&
+  // Linked code may keep state in globals, of which each variant would have its own.
+  const bool specializes = passes::allowsVariants(source->options) && source->linkInputs.empty() &&
                            switches.allows(passes::Pass::Specialize) &&
                            !ir::uses(source->module, ir::Op::GridSync);
   return *sets.emplace_back(
@@ -67,10 +69,10 @@ void Overload::writeShape(const LaunchShape& shape, uint64_t* slots) const {
   std::ranges::copy(shape.block, slots + source->layout.block(0));
 }
 
-Choice Overload::choose(Target target, unsigned multiprocessors, const LaunchShape& shape,
-                        uint64_t* slots) {
+Choice Overload::choose(Target target, unsigned multiprocessors, bool isCaptured,
+                        const LaunchShape& shape, uint64_t* slots) {
   writeShape(shape, slots);
-  const Executable* code = variantsFor(target).pick(slots, multiprocessors);
+  const Executable* code = variantsFor(target).pick(slots, {multiprocessors, isCaptured});
   if (!code)
     code = executable(target).get();
   return {code, code->mapping ? code->mapping->physicalShape(shape) : shape};

@@ -1,6 +1,7 @@
 #include "compiler/variants.h"
 
 #include "compiler/background.h"
+#include "support/gil.h"
 #include "support/python.h"
 #include "support/text.h"
 
@@ -13,16 +14,28 @@ constexpr unsigned backgroundLimit = 16;
 /// A second shape this much larger than the first, and this large, shows that one was a warm-up.
 constexpr double warmUpRatio = 4;
 constexpr double largeLaunch = 1 << 20;
+constexpr double draftLaunch = 1 << 22;
 
 /// Whoever holds the mutex may be waiting for the GIL.
 std::unique_lock<std::mutex> lockWithoutGil(std::mutex& mutex) {
-  const py::gil_scoped_release released;
+  const ReleasedGil released;
   return std::unique_lock(mutex);
 }
 
-void compileWithoutGil(Variant& variant) {
-  const py::gil_scoped_release released;
-  variant.executable = compile(*variant.source, variant.request, variant.target);
+Compilation compilationOf(const Variant& variant) {
+  return {variant.source, variant.request, variant.target};
+}
+
+std::shared_future<Code> obtainInBackground(Compilation compilation) {
+  auto task = std::make_shared<std::packaged_task<Code()>>(
+      [compilation = std::move(compilation)] { return compilation.obtain(); });
+  std::shared_future<Code> code = task->get_future();
+  runInBackground([task] { (*task)(); });
+  return code;
+}
+
+bool isReady(const std::shared_future<Code>& code) {
+  return code.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
 }
 
 bool isStronger(const Facts& facts, const Facts& other) {
@@ -59,8 +72,8 @@ VariantSet::Entry* VariantSet::find(Slots launch) const {
   return found == specialized.end() ? nullptr : *found;
 }
 
-const Executable* VariantSet::pick(Slots launch, unsigned multiprocessors) {
-  blank.request.multiprocessors = multiprocessors;
+const Executable* VariantSet::pick(Slots launch, const Occasion& occasion) {
+  blank.request.multiprocessors = occasion.multiprocessors;
   // A launch past the kernel's own bounds has to meet them, and fail.
   const std::vector<unsigned>& bounds = blank.source->options.launchBounds;
   if (!specializes || (!bounds.empty() && model.threadsPerBlock(launch) > bounds.front()))
@@ -72,10 +85,36 @@ const Executable* VariantSet::pick(Slots launch, unsigned multiprocessors) {
   if (!entry && generalEntry && model.sizeOf(launch) < largeLaunch)
     entry = generalEntry;
   if (!entry)
-    entry = &compileFor(launch);
+    entry = &compileFor(launch, !occasion.isCaptured);
   else if (!entry->isExact && !pending.valid() && backgroundCount < backgroundLimit)
     warm(*entry, launch);
+  if (entry->best.valid())
+    finishDraft(*entry, occasion.isCaptured);
   return entry->variant.executable.get();
+}
+
+void VariantSet::compile(Entry& entry, bool mayDraft) {
+  const ReleasedGil released;
+  const Compilation compilation = compilationOf(entry.variant);
+  Code& code = entry.variant.executable = compilation.fromDisk();
+  if (code)
+    return;
+  code = mayDraft ? compilation.draft() : nullptr;
+  if (code)
+    entry.best = obtainInBackground(compilation);
+  else
+    code = compilation.compile();
+}
+
+void VariantSet::finishDraft(Entry& entry, bool waits) {
+  if (waits) {
+    const std::shared_future<Code> best = entry.best;
+    const ReleasedGil released;
+    best.wait();
+  }
+  if (entry.best.valid() && isReady(entry.best))
+    entry.retiredDraft =
+        std::exchange(entry.variant.executable, std::exchange(entry.best, {}).get());
 }
 
 const Variant& VariantSet::general() {
@@ -84,7 +123,7 @@ const Variant& VariantSet::general() {
     if (!generalEntry) {
       Entry entry{blank};
       entry.variant.request.multiprocessors = 0;
-      compileWithoutGil(entry.variant);
+      compile(entry, false);
       generalEntry = &entries.emplace_back(std::move(entry));
     }
   }
@@ -95,7 +134,7 @@ Facts VariantSet::observe(Slots launch) const {
   return model.observe(launch, !blank.request.isForHost || blank.request.switches.isEager);
 }
 
-VariantSet::Entry& VariantSet::compileFor(Slots launch) {
+VariantSet::Entry& VariantSet::compileFor(Slots launch, bool mayDraft) {
   const auto lock = lockWithoutGil(compiling);
   if (Entry* compiledMeanwhile = find(launch))
     return *compiledMeanwhile;
@@ -117,7 +156,7 @@ VariantSet::Entry& VariantSet::compileFor(Slots launch) {
     entry = describeEntry(std::move(facts), "", false);
     entry.variant.reason = describeLoss(model.describe(base), entry.variant.assumptions);
   }
-  compileWithoutGil(entry.variant);
+  compile(entry, mayDraft && specialized.empty() && size < draftLaunch);
   base = entry.variant.request.facts;
   missCount += sizesMissed ? 1 : 0;
   return add(std::move(entry));
@@ -170,24 +209,18 @@ void VariantSet::warm(const Entry& serving, Slots launch) {
 }
 
 void VariantSet::startCompiling(Facts facts) {
-  auto task = std::make_shared<std::packaged_task<Entry()>>(
-      [entry = describeEntry(std::move(facts), "a shape that stayed in use", false)]() mutable {
-        Variant& variant = entry.variant;
-        variant.executable = compile(*variant.source, variant.request, variant.target);
-        return std::move(entry);
-      });
   ++backgroundCount;
-  std::future<Entry> result = task->get_future();
-  runInBackground([task] { (*task)(); });
-  pending = std::move(result);
+  pendingEntry = describeEntry(std::move(facts), "a shape that stayed in use", false);
+  pending = obtainInBackground(compilationOf(pendingEntry.variant));
 }
 
 void VariantSet::collect() {
-  if (pending.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
+  if (!isReady(pending))
     return;
   // Shapes that came up meanwhile start afresh.
   candidates = {};
-  add(pending.get());
+  pendingEntry.variant.executable = std::exchange(pending, {}).get();
+  add(std::move(pendingEntry));
 }
 
 std::vector<Variant> VariantSet::list() {

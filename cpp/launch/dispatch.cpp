@@ -4,6 +4,7 @@
 #include "launch/streams.h"
 #include "runtime/devices.h"
 #include "support/error.h"
+#include "support/gil.h"
 
 namespace cujit::launch {
 namespace {
@@ -11,8 +12,11 @@ namespace {
 constinit const Imported applyExtensions("cujit.cuda.args", "apply_extensions");
 
 std::shared_ptr<compiler::Overload> resolve(py::handle owner, TypeList types, py::handle launch) {
-  return owner.attr("_resolve")(wrapTypeList(types), launch)
-      .cast<std::shared_ptr<compiler::Overload>>();
+  const py::tuple handles = wrapTypeList(types);
+  const auto call = [&] {
+    return PyObject_CallMethod(owner.ptr(), "_resolve", "OO", handles.ptr(), launch.ptr());
+  };
+  return checked(sleepIfExiting(call)).cast<std::shared_ptr<compiler::Overload>>();
 }
 
 TypeRef writable(TypeRef type) {

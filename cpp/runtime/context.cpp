@@ -13,7 +13,7 @@ namespace cujit::runtime {
 namespace {
 
 constexpr uint64_t idleShareOfMemory = 16;
-constexpr uint64_t maxIdleStagingBytes = 128 << 20;
+constexpr uint64_t maxIdlePinnedBytes = 256 << 20;
 constexpr size_t fewForeignStreams = 64;
 
 Dim3 threeAttributes(const Device& device, int first) {
@@ -47,7 +47,7 @@ Context::Context(Device& device, int ordinal)
       maxSharedBytes(device.attribute(MaxSharedBytesOnRequest)), errors(device),
       isDefaultPerThread(py::bool_(setting("CUDA_PER_THREAD_DEFAULT_STREAM"))),
       pool(*this, Memory::Device, idleLimitOf(device)),
-      stagingPool(*this, Memory::Pinned, maxIdleStagingBytes),
+      pinnedPool(*this, Memory::Pinned, maxIdlePinnedBytes),
       legacyStream(std::make_shared<Stream>(*this, 0, Stream::Origin::Legacy)),
       foreignStreamLimit(fewForeignStreams) {}
 
@@ -84,7 +84,7 @@ void Context::close() {
   for (const std::shared_ptr<Buffer>& buffer : buffers)
     buffer->revoke();
   pool.trim();
-  stagingPool.trim();
+  pinnedPool.trim();
   foreignStreams.clear();
   for (const Handle event : std::exchange(spareEvents, {}))
     device.destroyEvent(event);
@@ -134,6 +134,7 @@ void Context::finish() {
     if (!stream->isKnownFinished(stream->lastTicket()))
       targets.emplace_back(stream->shared_from_this(), stream->lastTicket());
   const uint64_t mark = pool.quarantineMark();
+  const uint64_t pinnedMark = pinnedPool.quarantineMark();
   const size_t retired = retiredKernels.size();
 
   // Only the wait for a single stream can be interrupted.
@@ -144,6 +145,7 @@ void Context::finish() {
   for (const auto& [stream, ticket] : targets)
     stream->markFinished(ticket);
   pool.endQuarantine(mark);
+  pinnedPool.endQuarantine(pinnedMark);
   releaseFinished();
   // A kernel's error is described by its sites, and one retired meanwhile may still be running.
   if (!errors.isPending() && retiredKernels.size() == retired)
@@ -191,6 +193,12 @@ std::shared_ptr<Buffer> Context::allocatePooled(uint64_t bytes, Stream& stream) 
 }
 
 std::shared_ptr<Buffer> Context::allocateShared(Memory memory, uint64_t bytes) {
+  if (memory == Memory::Pinned && bytes > 0 && pool.keepsMemory()) {
+    // Any library may queue a copy from a NumPy array.
+    std::shared_ptr<Buffer> buffer = allocateStaging(bytes);
+    buffer->markExported();
+    return buffer;
+  }
   const Address address = allocateOrThrow(*this, memory, std::max<uint64_t>(bytes, 1));
   Keeper frees(nullptr, [this, memory, address](const void*) { device.free(memory, address); });
   return std::make_shared<Buffer>(*this, address, bytes, std::move(frees));
@@ -200,7 +208,7 @@ uint64_t Context::trim() {
   if (recordings.empty() && !holdingStreams.empty())
     finish();
   releaseFinished();
-  stagingPool.trim();
+  pinnedPool.trim();
   return pool.trim();
 }
 

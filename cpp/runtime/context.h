@@ -70,15 +70,18 @@ public:
   std::shared_ptr<Buffer> allocate(uint64_t bytes, Stream& stream);
   /// The same, past any external memory manager.
   std::shared_ptr<Buffer> allocatePooled(uint64_t bytes, Stream& stream);
-  /// Pinned or managed memory of its own.
+  /// Pinned or managed memory for the user.
   std::shared_ptr<Buffer> allocateShared(Memory memory, uint64_t bytes);
   /// Pinned memory that no work is using.
   std::shared_ptr<Buffer> allocateStaging(uint64_t bytes) {
-    return stagingPool.allocate(bytes, nullptr);
+    return pinnedPool.allocate(bytes, nullptr);
   }
   /// Returns idle memory to the device, and says how much that was.
   uint64_t trim();
-  void deferCleanup(bool begins) { pool.deferCleanup(begins); }
+  void deferCleanup(bool begins) {
+    pool.deferCleanup(begins);
+    pinnedPool.deferCleanup(begins);
+  }
   uint64_t idleBytes() const { return pool.idleBytes(); }
 
   /// The kernel stays loaded until its launches have finished.
@@ -124,7 +127,7 @@ private:
   /// The graphs being recorded, at most one by each thread.
   std::vector<Graph*> recordings;
   MemoryPool pool;
-  MemoryPool stagingPool;
+  MemoryPool pinnedPool;
   llvm::DenseSet<Buffer*> pooledBuffers;
   llvm::DenseSet<Stream*> allStreams;
   std::shared_ptr<Stream> legacyStream;

@@ -2,6 +2,7 @@
 #include "runtime/backends.h"
 #include "runtime/threads.h"
 #include "support/error.h"
+#include "support/gil.h"
 #include "support/python.h"
 
 #include <chrono>
@@ -132,7 +133,7 @@ public:
 
   void copy(const CopyPlan& plan, Handle stream) override {
     submit(stream, [plan] {
-      std::optional<py::gil_scoped_release> released;
+      std::optional<ReleasedGil> released;
       if (plan.bytes() > briefCopyBytes)
         released.emplace();
       copyOnHost(plan);
@@ -244,7 +245,7 @@ private:
     // A graph may be replayed by another thread than the one that recorded it.
     slots[ir::ErrorRecordSlot] = addressOf(&threadErrors);
     try {
-      const py::gil_scoped_release released;
+      const ReleasedGil released;
       code->hostKernel->run(shape, slots.data(), signalHandlerRaised);
     } catch (const Error&) {
       if (PyErr_Occurred()) {

@@ -3,6 +3,7 @@
 #include "nvvm/toolchain.h"
 #include "runtime/cuda_scope.h"
 #include "support/error.h"
+#include "support/gil.h"
 #include "support/shared_library.h"
 
 namespace cujit::runtime {
@@ -29,7 +30,7 @@ public:
                                                       options.data(), values.data());
     if (result == status::success)
       return;
-    const py::gil_scoped_acquire held;
+    const HeldGil held;
     throwDriverError(result, "cuModuleLoadDataEx", log.data() + nvvm::driverMismatchAdvice());
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/driver.h"
+#include "support/gil.h"
 #include "support/python.h"
 
 #include <atomic>
@@ -51,7 +52,7 @@ private:
   bool isRelaxed;
   bool isPushed;
   int captureMode = relaxedCapture;
-  std::optional<py::gil_scoped_release> released;
+  std::optional<ReleasedGil> released;
 };
 
 /// Releases a resource. There is nobody to tell of a failure, and a fault that causes one is

@@ -2,6 +2,7 @@
 
 #include "nvvm/toolchain.h"
 #include "support/error.h"
+#include "support/gil.h"
 #include "support/python.h"
 #include "support/shared_library.h"
 
@@ -38,7 +39,7 @@ std::string describeStatus(const Driver& functions, Status result) {
 }
 
 std::string adviceOnFault() {
-  const py::gil_scoped_acquire held;
+  const HeldGil held;
   isFaultReported = true;
   return concat(findSuspects ? findSuspects() : "",
                 "To find the line, run again with CUJIT_CHECK=1, or under compute-sanitizer with "

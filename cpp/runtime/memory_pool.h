@@ -30,6 +30,7 @@ public:
   uint64_t trim();
   /// Between a beginning and its end, the limit on idle memory does not apply.
   void deferCleanup(bool begins);
+  bool keepsMemory() const { return idleLimit > 0; }
   uint64_t idleBytes() const { return idle; }
 
 private:

@@ -2,6 +2,7 @@
 
 #include "runtime/submission.h"
 #include "runtime/threads.h"
+#include "support/gil.h"
 
 #include <llvm/Support/MathExtras.h>
 
@@ -35,7 +36,7 @@ public:
     // The threads cannot be interrupted, so let earlier work finish first.
     stream.finish();
     submission.run([&](Handle) {
-      const py::gil_scoped_release released;
+      const ReleasedGil released;
       runOnThreads(threads, [&](unsigned thread) { (this->*work)(thread); });
     });
   }

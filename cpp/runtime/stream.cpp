@@ -3,6 +3,7 @@
 #include "runtime/context.h"
 #include "runtime/threads.h"
 #include "support/error.h"
+#include "support/gil.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -169,7 +170,7 @@ void Stream::finishUpTo(Ticket ticket) {
     return;
   }
   waitUntil([&] {
-    const py::gil_scoped_acquire gil;
+    const HeldGil gil;
     pollFences();
     return fences.empty() || fences.front().ticket > ticket;
   });

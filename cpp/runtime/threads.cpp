@@ -1,6 +1,7 @@
 #include "runtime/threads.h"
 
 #include "cpu/kernel.h"
+#include "support/gil.h"
 #include "support/python.h"
 
 #include <algorithm>
@@ -49,7 +50,7 @@ void waitUntil(llvm::function_ref<bool()> isDone) {
   isWaitUnfinished = true;
   bool finished = isDone();
   if (!finished) {
-    const py::gil_scoped_release released;
+    const ReleasedGil released;
     finished = pollUntil(isDone);
   }
   isWaitUnfinished = !finished;
@@ -60,7 +61,7 @@ void waitUntil(llvm::function_ref<bool()> isDone) {
 bool wasLastWaitAbandoned() { return isWaitUnfinished; }
 
 bool signalHandlerRaised() {
-  const py::gil_scoped_acquire held;
+  const HeldGil held;
   return PyErr_Occurred() || PyErr_CheckSignals() != 0;
 }
 

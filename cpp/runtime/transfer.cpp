@@ -3,6 +3,7 @@
 #include "runtime/staging.h"
 #include "runtime/submission.h"
 #include "support/error.h"
+#include "support/gil.h"
 
 #include <llvm/ADT/Sequence.h>
 
@@ -74,7 +75,7 @@ void crossLink(Queue queue, Buffer& buffer, const CopyPlan& plan, const HostView
 }
 
 void copyWithoutGil(const CopyPlan& plan) {
-  const py::gil_scoped_release released;
+  const ReleasedGil released;
   copyOnHost(plan);
 }
 

@@ -5,9 +5,6 @@ import time
 
 from cujit import cuda
 
-_GATES = []
-"""Freeing pinned memory waits for the device, which would order what the tests leave unordered."""
-
 
 @cuda.jit
 def add(x, y, out):
@@ -67,7 +64,6 @@ def held_up(stream):
         assert not gate[1], "the host waited for the stream"
     finally:
         gate[0] = 1
-        _GATES.append(gate)
 
 
 @cuda.jit

@@ -139,6 +139,29 @@ def test_exit_with_work_in_flight(run_python):
     assert (sorted(result.stdout.splitlines()), result.stderr) == (["called back", "finished"], "")
 
 
+def test_exit_while_daemon_threads_launch(run_python):
+    result = run_python(
+        PRELUDE
+        + """
+        import threading
+
+        def work():
+            a = cuda.to_device(np.zeros(100_000))
+            while True:
+                increment.forall(a.size)(a)
+                a.copy_to_host()
+                started.release()
+
+        started = threading.Semaphore(0)
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        for _ in range(100):
+            started.acquire()
+        """
+    )
+    assert not result.stderr
+
+
 def test_unreported_error_fails_the_process(run_python):
     source = PRELUDE + "        refuse_negative[1, 1](cuda.to_device(np.array([-1.0])))"
     result = run_python(source, check=False)

@@ -1,4 +1,4 @@
-"""Two GPUs and a failing driver, on a stand-in for the driver, so that any machine can test them."""
+"""Two GPUs and a failing driver, on a stand-in for the driver that runs on any machine."""
 
 import os
 import re

@@ -118,6 +118,17 @@ def as_cuda_array(obj: Any, sync: bool = True) -> DeviceNDArray:
     return from_dlpack(_detached(obj)) if sync else _view_by_dlpack(_detached(obj), -1)
 
 
+def view_after_producer(obj: Any) -> DeviceNDArray:
+    """View another library's array. Work on the view waits for the producer, and the host never."""
+    desc = _interface_with_stream(obj)
+    if desc is None:
+        return as_cuda_array(obj)
+    array = _view_described(desc, obj)
+    if array.stream and config.CUDA_ARRAY_INTERFACE_SYNC:
+        array._buffer.await_producer(array._buffer.context.stream_for(array.stream))
+    return array
+
+
 def import_argument(obj: Any, consumer: int) -> tuple[DeviceNDArray, int | None]:
     """View a kernel's argument, and name the stream on which its producer works, if any."""
     desc = _interface_with_stream(obj)

@@ -1,8 +1,8 @@
 """Making arrays: on the device, in pinned memory, and in memory that both sides can use."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
-from typing import Any, SupportsIndex, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -14,6 +14,7 @@ from cujit.cuda.streams import StreamLike
 
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 Strides: TypeAlias = Sequence[int] | None
+_Array = TypeVar("_Array", bound=NDArray[Any])
 
 
 def _context() -> Any:
@@ -75,8 +76,13 @@ def device_array_like(ary: Any, stream: StreamLike = 0) -> DeviceNDArray:
 
 
 def _host_array(
-    cls: type[Any], allocate: Any, shape: Shape, dtype: DTypeLike, strides: Strides, order: str
-) -> Any:
+    cls: type[_Array],
+    allocate: Callable[[int], Any],
+    shape: Shape,
+    dtype: DTypeLike,
+    strides: Strides,
+    order: str,
+) -> tuple[_Array, Any]:
     shape, dtype, strides, begin, end = _core.describe_array(
         shape, as_numpy_dtype(dtype), strides, is_fortran(order)
     )
@@ -88,7 +94,6 @@ def pinned_array(
     shape: Shape, dtype: DTypeLike = np.float64, strides: Strides = None, order: str = "C"
 ) -> NDArray[Any]:
     """Allocate a NumPy array in pinned memory, which streams can copy without the host's help."""
-    array: NDArray[Any]
     array, _ = _host_array(np.ndarray, _context().memhostalloc, shape, dtype, strides, order)
     return array
 
@@ -117,7 +122,6 @@ def mapped_array(
     def allocate(size: int) -> Any:
         return _context().memhostalloc(size, mapped=True, portable=portable, wc=wc)
 
-    array: MappedNDArray
     array, memory = _host_array(MappedNDArray, allocate, shape, dtype, strides, order)
     array.device_setup(memory, stream)
     return array
@@ -144,7 +148,6 @@ def managed_array(
     def allocate(size: int) -> Any:
         return _context().memallocmanaged(size, attach_global=attach_global)
 
-    array: ManagedNDArray
     array, memory = _host_array(ManagedNDArray, allocate, shape, dtype, strides, order)
     array.device_setup(memory, stream)
     return array

@@ -64,7 +64,9 @@ class MemoryPointer:
 
     @property
     def owner(self) -> Any:
-        """What keeps the memory valid."""
+        """What keeps the memory valid: for a part of an allocation, the whole of it."""
+        if self._buffer:
+            return MemoryPointer._over(self.context, self._buffer)
         return self if self._owner is None else self._owner
 
     @property
@@ -180,8 +182,28 @@ class BaseCUDAMemoryManager(abc.ABC):
         """The version of this interface, which is 1."""
 
 
+class IdleMemory:
+    """Stands for Numba's queue of frees, which programs flush to make room for other libraries."""
+
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def __len__(self) -> int:
+        return 0
+
+    def clear(self) -> None:
+        """Return the pool's idle memory to the device."""
+        self._context._core.trim()
+
+
 class HostOnlyCUDAMemoryManager(BaseCUDAMemoryManager):
     """A base for managers of device memory that leave host memory to cujit."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.allocations: dict[Any, Any] = {}
+        """For a subclass to keep its allocations in."""
+        self.deallocations = IdleMemory(self.context)
 
     def memhostalloc(
         self, size: int, mapped: bool = False, portable: bool = False, wc: bool = False

@@ -61,9 +61,9 @@ def _as_array(obj: Any, dtype: "np.dtype[Any] | None" = None) -> Any:
     if isinstance(obj, _core.DeviceArray):
         return obj
     if _is_on_device(obj):
-        from cujit.cuda.interop import as_cuda_array
+        from cujit.cuda.interop import view_after_producer
 
-        return as_cuda_array(obj)
+        return view_after_producer(obj)
     if type(obj).__name__ == "MaskedArray":
         raise NotImplementedError("Masked arrays are not supported")
     return np.asarray(obj, dtype)
@@ -269,8 +269,9 @@ class DeviceNDArray(DeviceNDArrayBase):
 
     def __iter__(self) -> Iterator[Any]:
         if self.ndim == 1 and not self.dtype.names:
-            return iter(self.copy_to_host())
-        return (self[index] for index in range(len(self)))
+            yield from self.copy_to_host()
+        else:
+            yield from (self[index] for index in range(len(self)))
 
     def __bool__(self) -> bool:
         return not self.ndim or len(self) > 0

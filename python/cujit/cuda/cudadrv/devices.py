@@ -10,6 +10,7 @@ from cujit.cuda import streams
 from cujit.cuda.cudadrv.attributes import DEVICE_ATTRIBUTES
 from cujit.cuda.memory_managers import (
     BaseCUDAMemoryManager,
+    IdleMemory,
     MemoryInfo,
     MemoryPointer,
     PinnedMemory,
@@ -78,6 +79,13 @@ class Device:
         """Whether kernels can compute in bfloat16."""
         return self.compute_capability >= (8, 0)
 
+    def get_device_identity(self) -> dict[str, int]:
+        """Return where the device is on the PCI bus, which all processes agree on."""
+        return {
+            key.lower(): getattr(self, key)
+            for key in ("PCI_DOMAIN_ID", "PCI_BUS_ID", "PCI_DEVICE_ID")
+        }
+
     def get_primary_context(self) -> "Context":
         """Return the device's context, opening it if need be."""
         return get_context(self.id)
@@ -95,8 +103,7 @@ class Context:
         self.device = _device(core.index)
         self.handle = streams.Handle(_core.primary_context_handle(core.index))
         self.memory_manager = chosen_memory_manager()(context=self)
-        # Programs flush Numba's queue of frees with `deallocations.clear()`. Here none ever wait.
-        self.deallocations: list[Any] = []
+        self.deallocations = IdleMemory(self)
 
     def __repr__(self) -> str:
         return f"<CUDA context {self.handle:#x} of device {self.device.id}>"
