@@ -61,7 +61,7 @@ clean:
 
 %/.created:
 	$(TOOLCHAIN) $(PYTHON) -m venv $*
-	$*/bin/python -m pip install --quiet --upgrade pip scikit-build-core pybind11 numpy
+	$*/bin/python -m pip install --quiet --upgrade pip setuptools scikit-build-core pybind11 numpy
 	touch $@
 
 $(VENV)/.built: $(VENV)/.created $(SOURCES)
