@@ -11,15 +11,19 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
+from benchmarks.compile_worker import GROWING_PROGRAMS
 from benchmarks.report import print_table, with_speedups
 
+PATIENCE = 20
 
-def in_new_process(cache, *arguments):
+
+def in_new_process(cache, *arguments, timeout=None):
     # CUDA_CACHE_DISABLE switches off the driver's cache and nvJitLink's.
     environment = os.environ | {"CUDA_CACHE_DISABLE": "1", "CUJIT_CACHE_DIR": cache}
     command = [sys.executable, "-m", "benchmarks.compile_worker", *arguments]
-    return json.loads(subprocess.check_output(command, env=environment))
+    return json.loads(subprocess.check_output(command, env=environment, timeout=timeout))
 
 
 def by_library(options, job, *arguments, cached=None):
@@ -83,5 +87,23 @@ def run(options):
 
 
 def run_growth(options):
-    times = by_library(options, "growth")
-    return report("Compile to PTX, by size of program (ms)", as_rows("program", times))
+    def milliseconds(cache, library, label):
+        try:
+            return in_new_process(cache, "growth", library, label, timeout=PATIENCE)[label]
+        except subprocess.TimeoutExpired:
+            return f"over {PATIENCE} s"
+
+    # Each job is one thread. They run side by side, since a peer may use all its time on each.
+    workers = max(1, os.cpu_count() // 2)
+    with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(workers) as pool:
+        jobs = {
+            label: {
+                name: pool.submit(milliseconds, cache, name, label) for name in options.libraries
+            }
+            for label in GROWING_PROGRAMS
+        }
+    rows = [
+        {"program": label} | {name: job.result() for name, job in row.items()}
+        for label, row in jobs.items()
+    ]
+    return report("Compile to PTX, by size of program (ms)", rows)

@@ -140,17 +140,18 @@ def nested_calls(depth):
     return source + f"def kernel(a): a[0] = f{depth - 1}(a[1])"
 
 
-def growth(library):
+GROWING_PROGRAMS = {
+    **{f"{lines:,} lines": long_kernel(lines) for lines in (500, 5000)},
+    **{f"{depth} nested device functions": nested_calls(depth) for depth in (10, 100)},
+}
+
+
+def growth(library, label):
     cuda = warm_compiler(library)
-    sys.setrecursionlimit(100_000)  # Numba recurses about forty frames for each nested call.
-    programs = {f"{lines:,} lines": long_kernel(lines) for lines in (500, 5000)}
-    programs |= {f"{depth} nested device functions": nested_calls(depth) for depth in (10, 100)}
-    times = {}
-    for label, source in programs.items():
-        namespace = {"cuda": cuda, "__name__": "generated"}
-        exec(source, namespace)
-        times[label] = to_ptx(cuda, namespace["kernel"], [np.zeros(1)])
-    return times
+    sys.setrecursionlimit(100_000)  # Numba's compiler recurses for each nested call.
+    namespace = {"cuda": cuda, "__name__": "generated"}
+    exec(GROWING_PROGRAMS[label], namespace)
+    return {label: to_ptx(cuda, namespace["kernel"], [np.zeros(1)])}
 
 
 if __name__ == "__main__":

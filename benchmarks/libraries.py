@@ -25,6 +25,7 @@ def installed():
 def prepare_peer():
     # numba-cuda 0.30.4 needs this name, which NumPy 2.5 removed.
     vars(np).setdefault("row_stack", np.vstack)
+    warnings.filterwarnings("ignore", ".*(Grid size|Host array used)")
 
 
 def load(name):
@@ -32,7 +33,6 @@ def load(name):
     prepare_peer()
     cuda = importlib.import_module(MODULES[name])
     importlib.import_module(MODULES[name] + ".random")
-    warnings.filterwarnings("ignore", ".*(Grid size|Host array used)")
     return cuda
 
 

@@ -19,6 +19,7 @@ def print_table(title, rows):
 
 def with_speedups(row, peers):
     """Add, for each of these peers that the row has, its time over cujit's."""
-    if "cujit" not in row:
-        return row
-    return row | {f"x {peer}": row[peer] / row["cujit"] for peer in peers if peer in row}
+    timed = {name for name, value in row.items() if isinstance(value, float)}
+    return row | {
+        f"x {peer}": row[peer] / row["cujit"] for peer in peers if {peer, "cujit"} <= timed
+    }

@@ -20,7 +20,6 @@ TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 
 # Facts about the environment, which the helpers read from Numba's internals.
 STAND_INS = {
-    "HAS_NUMBA": True,
     "IS_NUMPY_2": True,
     "PYVERSION": sys.version_info[:2],
     "cffi_utils": SimpleNamespace(SUPPORTED=importlib.util.find_spec("cffi") is not None),
@@ -139,4 +138,5 @@ def install():
     import cujit
 
     cujit.patch_numba()
+    cujit.cuda.HAS_NUMBA = True
     sys.meta_path.insert(0, Finder())

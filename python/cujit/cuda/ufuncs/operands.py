@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cujit import _core, cuda
+from cujit.cuda.interop import view_after_producer
 
 _SCALARS = (int, float, complex, np.number, np.bool_)
 
@@ -35,7 +36,7 @@ def normalize(value: Any) -> Any:
         return value
     if isinstance(value, _SCALARS):
         return np.asarray(value)[()]
-    return cuda.as_cuda_array(value) if cuda.is_cuda_array(value) else np.asarray(value)
+    return view_after_producer(value) if cuda.is_cuda_array(value) else np.asarray(value)
 
 
 def describe(value: Any) -> Operand:
