@@ -42,9 +42,11 @@ def _typed(
     if options["forceinline"] and not options["device"]:
         raise ValueError("Cannot force-inline kernels")
     # An option left at its default keeps the value that a jitted function was given.
-    given = {name: value for name, value in options.items() if value or name in ("device", "opt")}
-    if given["opt"] is None:
-        del given["opt"]
+    given = {
+        name: value
+        for name, value in options.items()
+        if value or (value is not None and name in ("debug", "device", "opt"))
+    }
     compiled = standalone(pyfunc, sig, **given)
     if options["forceinline"]:
         _core.force_inline(compiled.program)
