@@ -27,7 +27,7 @@ class Expression(NamedTuple):
 
 
 class Expressions:
-    """Makes expressions over `variables`, which maps each name in scope to a sample of its value."""
+    """Makes expressions over `variables`, which maps the names in scope to sample values."""
 
     def __init__(self, random, scope):
         self.random, self.scope = random, scope

@@ -97,6 +97,12 @@ class Rewriter(ast.NodeTransformer):
 
     visit_Constant = visit_Name = visit_Compare = visit_UnaryOp = settled
 
+    def visit_AugAssign(self, node):
+        if not isinstance(node.target, ast.Name):
+            return self.generic_visit(node)
+        value = ast.BinOp(ast.Name(node.target.id, ast.Load()), node.op, node.value)
+        return ast.Assign([node.target], self.visit(value))
+
     def visit_MatchValue(self, node):
         return node
 

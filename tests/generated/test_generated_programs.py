@@ -66,6 +66,8 @@ def test_program(seed):
 def main(first, count):
     failed = []
     for seed in range(first, first + count):
+        if seed % 100 == 0:
+            print(f"at seed {seed}", flush=True)
         try:
             check(seed, Program(seed))
         except Exception:

@@ -73,7 +73,7 @@ class View:
     def of(cls, array: gdb.Value) -> View:
         """Read an array variable."""
         axes = [[int(item) for _, item in members(field)] for _, field in members(array)[1:]]
-        return cls(array["data"], *(axes or [(), ()]))
+        return cls(array["data"], *(axes or [[], []]))
 
     def __getitem__(self, index: int) -> View:
         if not self.shape:
