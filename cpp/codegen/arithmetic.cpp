@@ -4,6 +4,8 @@
 #include "codegen/narrow_floats.h"
 #include "support/error.h"
 
+#include <cmath>
+
 namespace cujit::codegen {
 namespace {
 

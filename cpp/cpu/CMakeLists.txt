@@ -3,4 +3,4 @@ target_sources(_core PRIVATE block_loops.cpp block_runner.cpp breakpoints.cpp gd
   entry.cpp fiber.cpp grid.cpp jit.cpp kernel.cpp libdevice.cpp optimize.cpp runtime_calls.cpp
   thread_pool.cpp ticks.cpp warp.cpp worker.cpp
   simd/group.cpp simd/phases.cpp simd/plan.cpp simd/private_memory.cpp simd/schedule.cpp
-  simd/variation.cpp simd/widener.cpp)
+  simd/variation.cpp simd/warp_lanes.cpp simd/widener.cpp)

@@ -40,6 +40,7 @@ constexpr const char* threadEntry = "cujit.thread";
 constexpr const char* blocksEntry = "cujit.blocks";
 constexpr const char* barrier = "cujit.barrier";
 constexpr const char* warp = "cujit.warp";
+constexpr const char* strandWarp = "cujit.strandWarp";
 constexpr const char* gridSync = "cujit.gridSync";
 constexpr const char* poll = "cujit.poll";
 constexpr const char* tick = "cujit.tick";

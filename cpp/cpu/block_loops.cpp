@@ -14,17 +14,37 @@ using llvm::Value;
 using Body = llvm::function_ref<void()>;
 
 constexpr unsigned maxGroups = 1024;
+constexpr unsigned groupsPerBatch = 128;
+constexpr auto turnBit = static_cast<uint32_t>(simd::Pause::Turn);
 
 class BlockLoops {
 public:
   BlockLoops(llvm::Function& entry, const simd::Plan& plan);
 
   void runThreads(llvm::Function& callee, bool keepsBlocksApart);
-  void runPhases(const simd::Phases& phases);
+  void runPhases(const simd::Phases& phases, bool keepsBlocksApart);
 
 private:
+  /// What the groups under way keep between phases, each at its own index.
+  struct Frames {
+    const simd::Phases& phases;
+    Value* numbers;
+    Value* saved;
+    Value* locals;
+    Value* position;
+    /// The bits of all unfinished groups' phase numbers together. Zero if there are none.
+    Value* outlook;
+  };
+
+  Value* blocksPerBatch();
+  void runBatch(const Frames& frames);
+  void forEachFrame(const Frames& frames, llvm::function_ref<void(Value*)> body);
+  void advanceGroup(const Frames& frames, Value* index, Value* turnsOnly);
+  Value* hasBit(Value* word, uint32_t bit) {
+    return builder.CreateIsNotNull(builder.CreateAnd(word, bit));
+  }
   /// `count` is at least one.
-  void repeat(Value* count, unsigned step, llvm::function_ref<void(Value*)> body);
+  void repeat(Value* count, Value* step, llvm::function_ref<void(Value*)> body);
   void forEachBlock(Body body);
   void forEachRow(Body body);
   void forEachGroup(Body body);
@@ -33,16 +53,18 @@ private:
     return codegen::stackSlot(builder, llvm::ArrayType::get(type, count), alignment);
   }
 
-  llvm::Function& entry;
   const simd::Plan& plan;
   llvm::IRBuilder<> builder;
+  Value* firstBlock;
+  Value* blockCount;
   std::array<Value*, 3> extents{};
   /// A ThreadEntry's, and then a group function's.
   llvm::SmallVector<Value*, 12> arguments;
 };
 
 BlockLoops::BlockLoops(llvm::Function& entry, const simd::Plan& plan)
-    : entry(entry), plan(plan), builder(llvm::BasicBlock::Create(entry.getContext(), "", &entry)),
+    : plan(plan), builder(llvm::BasicBlock::Create(entry.getContext(), "", &entry)),
+      firstBlock(entry.getArg(1 + plan.axis)), blockCount(entry.getArg(4)),
       arguments(plan.group ? simd::TallyPointer + 1 : ContextParameterCount) {
   arguments[ContextPointer] = entry.getArg(0);
   for (unsigned dimension = 0; dimension < 3; ++dimension) {
@@ -56,14 +78,14 @@ BlockLoops::BlockLoops(llvm::Function& entry, const simd::Plan& plan)
     arguments[simd::TallyPointer] = slot(builder.getInt32Ty(), simd::TallyFieldCount, 8);
 }
 
-void BlockLoops::repeat(Value* count, unsigned step, llvm::function_ref<void(Value*)> body) {
+void BlockLoops::repeat(Value* count, Value* step, llvm::function_ref<void(Value*)> body) {
   llvm::BasicBlock* before = builder.GetInsertBlock();
   llvm::BasicBlock* loop = codegen::newBlock(builder);
   builder.CreateBr(loop);
   builder.SetInsertPoint(loop);
   llvm::PHINode* index = builder.CreatePHI(builder.getInt32Ty(), 2);
   body(index);
-  Value* next = builder.CreateAdd(index, builder.getInt32(step), "", true, true);
+  Value* next = builder.CreateAdd(index, step, "", true, true);
   index->addIncoming(builder.getInt32(0), before);
   index->addIncoming(next, builder.GetInsertBlock());
   llvm::BasicBlock* done = codegen::newBlock(builder);
@@ -72,9 +94,8 @@ void BlockLoops::repeat(Value* count, unsigned step, llvm::function_ref<void(Val
 }
 
 void BlockLoops::forEachBlock(Body body) {
-  repeat(entry.getArg(4), 1, [&](Value* index) {
-    arguments[FirstBlockIndex + plan.axis] =
-        builder.CreateAdd(entry.getArg(1 + plan.axis), index, "", true, true);
+  repeat(blockCount, builder.getInt32(1), [&](Value* index) {
+    arguments[FirstBlockIndex + plan.axis] = builder.CreateAdd(firstBlock, index, "", true, true);
     body();
   });
 }
@@ -82,8 +103,8 @@ void BlockLoops::forEachBlock(Body body) {
 void BlockLoops::forEachRow(Body body) {
   const unsigned outer = plan.axis == 2 ? 1 : 2;
   const unsigned inner = plan.axis == 0 ? 1 : 0;
-  repeat(extents[outer], 1, [&](Value* outerIndex) {
-    repeat(extents[inner], 1, [&](Value* innerIndex) {
+  repeat(extents[outer], builder.getInt32(1), [&](Value* outerIndex) {
+    repeat(extents[inner], builder.getInt32(1), [&](Value* innerIndex) {
       arguments[FirstThreadIndex + outer] = outerIndex;
       arguments[FirstThreadIndex + inner] = innerIndex;
       body();
@@ -92,7 +113,7 @@ void BlockLoops::forEachRow(Body body) {
 }
 
 void BlockLoops::forEachGroup(Body body) {
-  repeat(extents[plan.axis], plan.width, [&](Value* first) {
+  repeat(extents[plan.axis], builder.getInt32(plan.width), [&](Value* first) {
     arguments[FirstThreadIndex + plan.axis] = first;
     if (plan.group) {
       Value* left =
@@ -122,62 +143,103 @@ void BlockLoops::runThreads(llvm::Function& callee, bool keepsBlocksApart) {
   builder.CreateRetVoid();
 }
 
-void BlockLoops::runPhases(const simd::Phases& phases) {
-  llvm::Type* word = builder.getInt32Ty();
-  llvm::Type* byte = builder.getInt8Ty();
-  Value* numbers = slot(word, maxGroups, 4);
-  Value* saved = slot(byte, maxGroups * phases.savedBytes, simd::frameAlignment);
-  Value* locals = slot(byte, maxGroups * phases.localBytes, simd::frameAlignment);
-  Value* position = slot(word, 1, 4);
-  Value* allDone = slot(word, 1, 4);
-  const auto forEachNumber = [&](llvm::function_ref<void(Value * index, Value * number)> body) {
-    builder.CreateStore(builder.getInt32(0), position);
+/// Blocks that share nothing take their turns together, as many as keep their state in the cache.
+Value* BlockLoops::blocksPerBatch() {
+  Value* groups = builder.getInt32(1);
+  for (const auto [axis, extent] : llvm::enumerate(extents)) {
+    const unsigned width = axis == plan.axis ? plan.width : 1;
+    Value* roundedUp = builder.CreateAdd(extent, builder.getInt32(width - 1));
+    groups = builder.CreateMul(groups, builder.CreateUDiv(roundedUp, builder.getInt32(width)));
+  }
+  return builder.CreateBinaryIntrinsic(llvm::Intrinsic::umax,
+                                       builder.CreateUDiv(builder.getInt32(groupsPerBatch), groups),
+                                       builder.getInt32(1));
+}
+
+void BlockLoops::forEachFrame(const Frames& frames, llvm::function_ref<void(Value*)> body) {
+  builder.CreateStore(builder.getInt32(0), frames.position);
+  forEachBlock([&] {
     forEachRow([&] {
       forEachGroup([&] {
-        Value* index = builder.CreateLoad(word, position);
-        builder.CreateStore(builder.CreateNSWAdd(index, builder.getInt32(1)), position);
-        body(index, builder.CreateGEP(word, numbers, index));
+        Value* index = builder.CreateLoad(builder.getInt32Ty(), frames.position);
+        builder.CreateStore(builder.CreateNSWAdd(index, builder.getInt32(1)), frames.position);
+        body(index);
       });
     });
+  });
+}
+
+/// Groups that are at a barrier stay there while `turnsOnly` holds.
+void BlockLoops::advanceGroup(const Frames& frames, Value* index, Value* turnsOnly) {
+  const auto partOf = [&](Value* all, uint64_t size) {
+    return builder.CreateGEP(llvm::ArrayType::get(builder.getInt8Ty(), size), all, index);
   };
-  const auto runPhase = [&](Value* index, Value* number) {
-    const auto partOf = [&](Value* all, uint64_t size) {
-      return builder.CreateGEP(llvm::ArrayType::get(byte, size), all, index);
-    };
-    llvm::BasicBlock* next = codegen::newBlock(builder);
-    llvm::BasicBlock* run = codegen::newBlock(builder);
-    Value* phase = builder.CreateLoad(word, number);
-    builder.CreateCondBr(builder.CreateICmpEQ(phase, builder.getInt32(simd::finishedPhase)), next,
-                         run);
-    builder.SetInsertPoint(run);
-    phase = call(*phases.function,
-                 {phase, partOf(saved, phases.savedBytes), partOf(locals, phases.localBytes)});
-    builder.CreateStore(phase, number);
-    builder.CreateStore(builder.CreateAnd(builder.CreateLoad(word, allDone), phase), allDone);
-    builder.CreateBr(next);
-    builder.SetInsertPoint(next);
-  };
+  Value* number = partOf(frames.numbers, sizeof(uint32_t));
+  Value* phase = builder.CreateLoad(builder.getInt32Ty(), number);
+  llvm::BasicBlock* next = codegen::newBlock(builder);
+  llvm::BasicBlock* run = codegen::newBlock(builder);
+  builder.CreateCondBr(builder.CreateSelect(turnsOnly, hasBit(phase, turnBit),
+                                            builder.CreateNot(hasBit(phase, simd::finishedPhase))),
+                       run, next);
+  builder.SetInsertPoint(run);
+  builder.CreateStore(
+      call(*frames.phases.function, {phase, partOf(frames.saved, frames.phases.savedBytes),
+                                     partOf(frames.locals, frames.phases.localBytes)}),
+      number);
+  builder.CreateBr(next);
+  builder.SetInsertPoint(next);
+  Value* left =
+      builder.CreateXor(builder.CreateLoad(builder.getInt32Ty(), number), simd::finishedPhase);
+  builder.CreateStore(
+      builder.CreateOr(builder.CreateLoad(builder.getInt32Ty(), frames.outlook), left),
+      frames.outlook);
+}
+
+void BlockLoops::runBatch(const Frames& frames) {
+  llvm::Type* word = builder.getInt32Ty();
+  Value* zero = builder.getInt32(0);
+  forEachFrame(frames, [&](Value* index) {
+    builder.CreateStore(zero, builder.CreateGEP(word, frames.numbers, index));
+  });
+  builder.CreateStore(zero, frames.outlook);
+  llvm::BasicBlock* round = codegen::newBlock(builder);
+  builder.CreateBr(round);
+  builder.SetInsertPoint(round);
+  Value* turnsOnly = hasBit(builder.CreateLoad(word, frames.outlook), turnBit);
+  builder.CreateStore(zero, frames.outlook);
   const auto field = [&](simd::TallyField which) {
     return builder.CreateConstGEP1_32(word, arguments[simd::TallyPointer], which);
   };
+  for (const auto& [now, last] : {std::pair(simd::YesVotes, simd::LastYesVotes),
+                                  std::pair(simd::AllVotes, simd::LastAllVotes)}) {
+    Value* votes = builder.CreateLoad(word, field(now));
+    builder.CreateStore(votes, field(last));
+    builder.CreateStore(builder.CreateSelect(turnsOnly, votes, zero), field(now));
+  }
+  forEachFrame(frames, [&](Value* index) { advanceGroup(frames, index, turnsOnly); });
+  llvm::BasicBlock* done = codegen::newBlock(builder);
+  builder.CreateCondBr(builder.CreateIsNull(builder.CreateLoad(word, frames.outlook)), done, round);
+  builder.SetInsertPoint(done);
+}
 
-  forEachBlock([&] {
-    forEachNumber([&](Value*, Value* number) { builder.CreateStore(builder.getInt32(0), number); });
-    llvm::BasicBlock* round = codegen::newBlock(builder);
-    builder.CreateBr(round);
-    builder.SetInsertPoint(round);
-    for (const auto& [now, last] : {std::pair(simd::YesVotes, simd::LastYesVotes),
-                                    std::pair(simd::AllVotes, simd::LastAllVotes)}) {
-      builder.CreateStore(builder.CreateLoad(word, field(now)), field(last));
-      builder.CreateStore(builder.getInt32(0), field(now));
-    }
-    builder.CreateStore(builder.getInt32(simd::finishedPhase), allDone);
-    forEachNumber(runPhase);
-    llvm::BasicBlock* done = codegen::newBlock(builder);
-    builder.CreateCondBr(builder.CreateICmpEQ(builder.CreateLoad(word, allDone),
-                                              builder.getInt32(simd::finishedPhase)),
-                         done, round);
-    builder.SetInsertPoint(done);
+void BlockLoops::runPhases(const simd::Phases& phases, bool keepsBlocksApart) {
+  llvm::Type* word = builder.getInt32Ty();
+  const Frames frames{
+      .phases = phases,
+      .numbers = slot(word, maxGroups, 4),
+      .saved = slot(builder.getInt8Ty(), maxGroups * phases.savedBytes, simd::frameAlignment),
+      .locals = slot(builder.getInt8Ty(), maxGroups * phases.localBytes, simd::frameAlignment),
+      .position = slot(word, 1, 4),
+      .outlook = slot(word, 1, 4)};
+  Value* batch = keepsBlocksApart ? builder.getInt32(1) : blocksPerBatch();
+  Value* start = firstBlock;
+  Value* total = blockCount;
+  repeat(total, batch, [&](Value* done) {
+    firstBlock = builder.CreateAdd(start, done);
+    blockCount = keepsBlocksApart ? batch
+                                  : builder.CreateBinaryIntrinsic(llvm::Intrinsic::umin, batch,
+                                                                  builder.CreateSub(total, done));
+    runBatch(frames);
   });
   builder.CreateRetVoid();
 }
@@ -192,10 +254,11 @@ void addBlocksEntry(llvm::Function& thread, const simd::Plan& plan, const Traits
   entry->setDoesNotThrow();
   entry->addDereferenceableParamAttr(ContextPointer, sizeof(Context));
   BlockLoops loops(*entry, plan);
-  if (traits.hasBarriers)
-    loops.runPhases(simd::splitIntoPhases(*plan.group));
+  if (plan.group && simd::pauses(*plan.group))
+    loops.runPhases(simd::splitIntoPhases(*plan.group), traits.usesShared || traits.hasBarriers);
   else
-    loops.runThreads(plan.group ? *plan.group : thread, traits.usesShared || traits.prints);
+    loops.runThreads(plan.group ? *plan.group : thread,
+                     traits.usesShared || traits.prints || plan.scatters);
 }
 
 } // namespace cujit::cpu

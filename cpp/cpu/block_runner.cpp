@@ -44,7 +44,7 @@ void BlockRunner::assign(const BlockRange& blocks) {
 
 bool BlockRunner::keepsThreads() const {
   const Traits& traits = grid.traits;
-  return !code->blocks && (traits.hasBarriers || traits.needsFibers || traits.isChecked);
+  return !code->blocks && (traits.threadsWait() || traits.isChecked);
 }
 
 BlockRunner& BlockRunner::active() { return *activeRunner; }
@@ -249,11 +249,12 @@ void BlockRunner::releaseBarrierIfFull() {
   makeReady(atBarrier);
 }
 
-uint32_t BlockRunner::warpOperation(uint32_t site, const WarpRequest& request) {
+uint32_t BlockRunner::warpOperation(uint32_t site, ir::WarpOp op, uint32_t mask, uint64_t value,
+                                    uint32_t argument) {
   const uint32_t warp = current / warpSize;
   const unsigned lane = current % warpSize;
   wait(State::AtWarpOperation, site);
-  warps[warp].requests[lane] = request;
+  warps[warp].requests[lane] = {op, mask, value, argument};
   warps[warp].waiting |= 1U << lane;
   releaseLanesIfAllCame(warp, lane);
   yield();
@@ -306,6 +307,17 @@ bool BlockRunner::releaseActiveMask() {
       releaseLanes(static_cast<uint32_t>(position), lanesBySite.begin()->second);
   }
   return nextReady < ready.size();
+}
+
+void BlockRunner::strandWarp(uint32_t site, uint32_t lanes) {
+  attempt([&] {
+    throw Error("KernelRuntimeError",
+                concat("Deadlock in kernel ", grid.traits.name, ": the lanes ", describeMask(lanes),
+                       " skipped a warp operation whose mask names them, and wait at a later one "
+                       "or at a barrier.\n  ",
+                       describe(grid.traits.sites[site])));
+  });
+  abandon();
 }
 
 void BlockRunner::gridSync(uint32_t site) {

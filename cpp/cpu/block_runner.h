@@ -39,7 +39,10 @@ public:
 
   // Kernel threads call these.
   uint32_t barrier(uint32_t site, ir::BarrierOp op, bool vote);
-  uint32_t warpOperation(uint32_t site, const WarpRequest& request);
+  uint32_t warpOperation(uint32_t site, ir::WarpOp op, uint32_t mask, uint64_t value,
+                         uint32_t argument);
+  /// These lanes, which the warp operation at `site` names, have gone to wait elsewhere.
+  [[noreturn]] void strandWarp(uint32_t site, uint32_t lanes);
   void gridSync(uint32_t site);
   void poll();
   void pause();

@@ -226,7 +226,7 @@ Value* CpuTarget::synchronize(Builder& builder, const ir::Inst& inst, Values ope
     traits.hasBarriers = true;
     call = callRuntime(builder, symbols::barrier, word, {site, mode, operand(0, word)});
   } else if (inst.is(Op::Warp)) {
-    traits.needsFibers = true;
+    traits.hasWarpOperations = true;
     call = callRuntime(
         builder, symbols::warp, word,
         {site, mode, operand(0, word), operand(1, builder.getInt64Ty()), operand(2, word)});

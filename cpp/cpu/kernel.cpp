@@ -9,6 +9,7 @@
 #include "cpu/optimize.h"
 #include "cpu/thread_pool.h"
 #include "cpu/ticks.h"
+#include "cpu/warp.h"
 #include "cpu/worker.h"
 #include "support/debugger.h"
 #include "support/error.h"
@@ -74,6 +75,7 @@ public:
 
 private:
   const Code& codeFor(const LaunchShape& shape, bool isHot) const;
+  bool isForWarpsAlongX() const { return traits.hasWarpOperations && optimized->blocks; }
   unsigned workersFor(const LaunchShape& shape, double threads) const;
 
   Traits traits;
@@ -94,9 +96,10 @@ const Code& TieredKernel::codeFor(const LaunchShape& shape, bool isHot) const {
   const std::scoped_lock lock(compiling);
   if (!optimized && (policy == Policy::Always || (policy == Policy::WhenHot && isHot))) {
     optimized = compileOptimized(*llvm::CloneModule(lowered->module), traits, shape.block);
-    lowered.reset();
+    if (!isForWarpsAlongX())
+      lowered.reset();
   }
-  if (optimized)
+  if (optimized && (!isForWarpsAlongX() || hasWarpsAlongX(shape.block)))
     return *optimized;
   if (!quick) {
     const std::unique_ptr<llvm::Module> module = llvm::CloneModule(lowered->module);

@@ -97,7 +97,16 @@ void sinCosPi(Float x, Float* sine, Float* cosine) {
   *cosine = static_cast<Float>(cosPi(x));
 }
 
+/// The C library leaves the quotient unwritten when the remainder is NaN.
+template <typename Float>
+Float remainderAndQuotient(Float x, Float y, int* quotient) {
+  *quotient = 0;
+  return std::remquo(x, y, quotient);
+}
+
 void addSpecialFunctions(Table& table) {
+  table.add("remquo", remainderAndQuotient<double>);
+  table.add("remquof", remainderAndQuotient<float>);
   table.addBothWidths<sinPi>("sinpi");
   table.addBothWidths<cosPi>("cospi");
   table.addBothWidths<scaledErfc>("erfcx");

@@ -2,12 +2,13 @@
 
 #include "cpu/block_loops.h"
 #include "cpu/jit.h"
-#include "cpu/simd/schedule.h"
+#include "cpu/simd/phases.h"
 #include "cpu/ticks.h"
 
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
 
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
@@ -129,11 +130,11 @@ std::pair<unsigned, unsigned> loopOverThreads(llvm::Module& module, Optimizer& o
   if (plan.group) {
     thread.deleteBody();
     verify(module);
-  } else if (traits.hasBarriers) {
+  } else if (traits.threadsWait()) {
     return {};
   }
-  // The fewer values there are, the fewer have to be kept across barriers.
-  if (traits.hasBarriers)
+  // The fewer values there are, the fewer have to be kept across pauses.
+  if (plan.group && simd::pauses(*plan.group))
     optimizer.simplifyFunction(*plan.group);
   addBlocksEntry(thread, plan, traits);
   verify(module);

@@ -20,7 +20,11 @@ uint32_t barrier(Context* context, uint32_t site, uint32_t op, uint32_t vote) no
 
 uint32_t warp(Context* context, uint32_t site, uint32_t op, uint32_t mask, uint64_t value,
               uint32_t argument) noexcept {
-  return runner(context).warpOperation(site, {static_cast<ir::WarpOp>(op), mask, value, argument});
+  return runner(context).warpOperation(site, static_cast<ir::WarpOp>(op), mask, value, argument);
+}
+
+void strandWarp(uint32_t site, uint32_t lanes) noexcept {
+  BlockRunner::active().strandWarp(site, lanes);
 }
 
 void gridSync(Context* context, uint32_t site) noexcept { runner(context).gridSync(site); }
@@ -87,13 +91,20 @@ std::pair<llvm::StringRef, void*> entry(const char* symbol, Function* function) 
 void* findRuntimeFunction(llvm::StringRef symbol) {
   if (symbol.consume_front(symbols::mathPrefix))
     return findMathFunction(symbol);
-  static const auto& table = *new llvm::StringMap<void*>{
-      entry(symbols::barrier, barrier),       entry(symbols::warp, warp),
-      entry(symbols::gridSync, gridSync),     entry(symbols::poll, poll),
-      entry(symbols::noteEnd, noteEnd),       entry(symbols::tick, tick),
-      entry(symbols::stackRoom, stackRoom),   entry(symbols::print, print),
-      entry(symbols::shouldStop, shouldStop), entry(symbols::noteAccess, noteAccess),
-      entry(symbols::noteLocal, noteLocal),   entry(symbols::notePosition, notePosition)};
+  static const auto& table =
+      *new llvm::StringMap<void*>{entry(symbols::barrier, barrier),
+                                  entry(symbols::warp, warp),
+                                  entry(symbols::gridSync, gridSync),
+                                  entry(symbols::poll, poll),
+                                  entry(symbols::strandWarp, strandWarp),
+                                  entry(symbols::noteEnd, noteEnd),
+                                  entry(symbols::tick, tick),
+                                  entry(symbols::stackRoom, stackRoom),
+                                  entry(symbols::print, print),
+                                  entry(symbols::shouldStop, shouldStop),
+                                  entry(symbols::noteAccess, noteAccess),
+                                  entry(symbols::noteLocal, noteLocal),
+                                  entry(symbols::notePosition, notePosition)};
   return table.lookup(symbol);
 }
 

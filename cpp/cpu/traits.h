@@ -12,7 +12,8 @@ namespace cujit::cpu {
 struct Traits {
   std::string name;
   bool hasBarriers = false;
-  /// It has warp operations, grid syncs or polling loops, which need a stack for each thread.
+  bool hasWarpOperations = false;
+  /// It has grid syncs or polling loops, which need a stack for each thread.
   bool needsFibers = false;
   bool isCooperative = false;
   bool isRecursive = false;
@@ -29,6 +30,8 @@ struct Traits {
   std::vector<Location> sites;
   /// Pairs of a synchronisation's site and a position that shows a thread to have gone past it.
   llvm::DenseSet<std::pair<uint32_t, uint32_t>> bypasses;
+
+  bool threadsWait() const { return hasBarriers || hasWarpOperations || needsFibers; }
 };
 
 } // namespace cujit::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/op.h"
+#include "support/launch_shape.h"
 
 #include <bit>
 #include <span>
@@ -8,6 +9,11 @@
 namespace cujit::cpu {
 
 constexpr unsigned warpSize = 32;
+
+/// Whether no warp of the block spans several rows.
+inline bool hasWarpsAlongX(const Dim3& block) {
+  return block[0] % warpSize == 0 || volume(block) == block[0];
+}
 
 /// One lane's part in a warp operation.
 struct WarpRequest {

@@ -276,7 +276,9 @@ void FunctionWriter::writePhi(const llvm::PHINode& phi) {
 
 void FunctionWriter::writeDebugRecord(const llvm::DbgVariableRecord& record) {
   const Value* place = record.getVariableLocationOp(0);
-  out << "  call void @llvm.dbg." << (record.isDbgDeclare() ? "declare" : "value") << "(metadata ";
+  out << "  call void @llvm.dbg."
+      << (record.getType() == llvm::DbgVariableRecord::LocationType::Declare ? "declare" : "value")
+      << "(metadata ";
   if (const auto* slot = llvm::dyn_cast<llvm::AllocaInst>(place)) {
     writeType(out, slot->getType(), slot->getAllocatedType());
     out << " %t" << numberOf(slot);

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from types import SimpleNamespace as Names
 
 import numpy as np
 
@@ -17,6 +18,7 @@ class Writer:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.has_barriers = seed % 2 == 1
+        self.uses_warps = seed % 4 == 3
         self.names = itertools.count()
 
     def atom(self, uniform):
@@ -58,6 +60,10 @@ class Writer:
             inner = (depth - 1, converged and uniform, in_loop)
             lines = [f"if {self.condition(uniform)}:", *self.body(*inner)]
             return lines + (["else:", *self.body(*inner)] if kind < 0.12 else [])
+        if depth == 3 and kind < 0.32:
+            counter = f"k{next(self.names)}"
+            use = f"    {target} = ({target} + data[{counter} % 128]) % {MODULUS}"
+            return [f"for {counter} in range(t, 2100, 1024):", use, *self.body(1, False, True)]
         if depth and kind < 0.45:
             keeps_together = converged and uniform and self.has_barriers
             counter = f"k{next(self.names)}"
@@ -69,10 +75,16 @@ class Writer:
                 f"if {self.condition(uniform)}:",
                 self.random.choice(["    break", "    continue"]),
             ]
+        if converged and self.has_barriers and self.uses_warps and kind < 0.58:
+            distance = self.random.choice(["3", "16", "u", "b % 32"])
+            return [
+                f"{target} = SHUFFLE(({self.value()} % {MODULUS}), {distance})",
+                f"c = BALLOT(({self.condition(False)})) % {MODULUS}",
+            ]
         if converged and self.has_barriers and kind < 0.7:
             return [
                 f"tile[rank] = {self.value()} % {MODULUS}",
-                "u = (u + COUNT(a % 2)) % 11",
+                "u = (u + COUNT((a % 2))) % 11",
                 f"{target} = tile[(rank + {self.value(depth=1)}) % threads]",
                 "SYNC()",
             ]
@@ -102,40 +114,60 @@ def source(seed):
     return "\n".join([*start, *writer.body(3, True), "    out[t] += a + 3 * b + 5 * c + u"])
 
 
+def device_ballot(vote):
+    return np.uint32(cuda.ballot_sync(-1, vote))
+
+
+def device_shuffle(value, distance):
+    present = device_ballot(True)
+    other = cuda.shfl_xor_sync(-1, value, distance)
+    return other if present >> (cuda.laneid ^ distance) & 1 else -1
+
+
 def kernel(text):
     names = {"cuda": cuda, "np": np, "SYNC": cuda.syncthreads, "COUNT": cuda.syncthreads_count}
-    exec(text, names)
+    exec(text, names := names | {"BALLOT": device_ballot, "SHUFFLE": device_shuffle})
     return cuda.jit(names["program"])
 
 
+COLLECTIVES = {
+    "COUNT": lambda rank, offers: sum(offers.values()),
+    "BALLOT": lambda rank, offers: sum(offers.get(rank & ~31 | i, 0) << i for i in range(32)),
+    "SHUFFLE": lambda rank, offers, distance: offers.get(rank ^ distance, -1),
+}
+
+
+def as_generator(text):
+    """Each thread yields its offer at a collective operation, and is sent everyone's by rank."""
+    for name in COLLECTIVES:
+        text = text.replace(f"{name}((", f"{name}(rank, (yield ")
+    text = text.replace("cuda.local.array(4, np.int64)", "[0] * 4")
+    text = text.replace("cuda.shared.array(256, np.int64)", "shared")
+    return compile(text.replace("SYNC()", "yield 0") + "\n    yield 0", "program", "exec")
+
+
 def interpret(text, blocks, block, data, n):
-    """Each thread is a generator that yields its vote at a barrier."""
-    text = text.replace("SYNC()", "yield 0").replace("COUNT(", "(yield ").replace("cuda.", "cuda_")
-    for place in ("threadIdx", "blockIdx", "blockDim"):
-        text = text.replace(f"cuda_{place}.x", f"{place}[0]").replace(
-            f"cuda_{place}.y", f"{place}[1]"
-        )
-    text = text.replace("cuda_local.array(4, np.int64)", "[0] * 4")
-    text = text.replace("cuda_shared.array(256, np.int64)", "shared") + "\n    yield 0"
-    code = compile(text, "program", "exec")
+    code = as_generator(text)
     out = [0] * (blocks * block[0] * block[1])
     for index in range(blocks):
-        common = {"blockIdx": (index, 0), "blockDim": block, "shared": [0] * 256}
-        live = []
-        for y, x in np.ndindex(block[1], block[0]):
-            exec(code, names := common | {"threadIdx": (x, y)})
-            live.append(names["program"](data, n, out))
-        count = None
+        common = COLLECTIVES | {"shared": [0] * 256}
+        live = {}
+        for rank, (y, x) in enumerate(np.ndindex(block[1], block[0])):
+            place = Names(threadIdx=Names(x=x, y=y), blockIdx=Names(x=index))
+            place.blockDim = Names(x=block[0], y=block[1])
+            exec(code, names := common | {"cuda": place})
+            live[rank] = names["program"](data, n, out)
+        offers = None
         while live:
-            votes = {thread: resume(thread, count) for thread in live}
-            live = [thread for thread in live if votes[thread] is not None]
-            count = sum(votes[thread] for thread in live)
+            offers = {rank: resume(thread, offers) for rank, thread in live.items()}
+            offers = {rank: offer for rank, offer in offers.items() if offer is not None}
+            live = {rank: live[rank] for rank in offers}
     return out
 
 
-def resume(thread, count):
+def resume(thread, offers):
     try:
-        return thread.send(count)
+        return thread.send(offers)
     except StopIteration:
         return None
 
@@ -143,7 +175,7 @@ def resume(thread, count):
 def check(seed):
     """Compare one program's results, and return the form that its code took on the CPU."""
     chooser = random.Random(seed)
-    block = chooser.choice([(64, 1), (37, 1), (16, 5), (3, 21), (8, 8), (1, 40), (5, 1)])
+    block = chooser.choice([(64, 1), (37, 1), (32, 3), (16, 5), (3, 21), (8, 8), (1, 40), (5, 1)])
     data, n = [chooser.randrange(50) for _ in range(128)], chooser.randrange(20)
     text = source(seed)
     expected = interpret(text, 3, block, data, n)

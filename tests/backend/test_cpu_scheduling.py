@@ -87,7 +87,10 @@ def test_a_raise_does_not_strand_a_grid_sync(thread):
 
 
 @pytest.mark.cpu
-def test_deadlock_is_an_error():
+@pytest.mark.parametrize("optimize", ["0", "1"])
+def test_deadlock_is_an_error(optimize, monkeypatch):
+    monkeypatch.setenv("CUJIT_CPU_OPTIMIZE", optimize)
+
     @cuda.jit
     def stuck(out):
         if cuda.threadIdx.x < 16:
@@ -97,10 +100,11 @@ def test_deadlock_is_an_error():
 
     with pytest.raises(KernelRuntimeError, match="Deadlock") as caught:
         stuck[8, 32](np.zeros(1))
-    assert "thread (0, 0, 0) and 15 more wait at a warp operation with mask 0xffffffff" in str(
-        caught.value
-    )
-    assert "thread (16, 0, 0) and 15 more wait at a barrier" in str(caught.value)
+    message = str(caught.value)
+    assert f"line {stuck.py_func.__code__.co_firstlineno + 3}," in message
+    if optimize == "0":
+        assert "(0, 0, 0) and 15 more wait at a warp operation with mask 0xffffffff" in message
+        assert "(16, 0, 0) and 15 more wait at a barrier" in message
     out = np.zeros(1)
     stuck[1, 16](out)
     assert out[0] == 1

@@ -82,6 +82,51 @@ def test_indices_that_wrap_inside_a_group(dtype):
     np.testing.assert_array_equal(out, np.roll(values, 21) + np.roll(values, -21) + halves)
 
 
+def test_grid_stride_loops_before_a_vote():
+    @cuda.jit
+    def count_large(values, out):
+        total = 0
+        for i in range(cuda.grid(1), values.size, cuda.gridsize(1)):
+            total += values[i]
+        out[cuda.grid(1)] = cuda.syncthreads_count(total > 1000)
+
+    values = np.random.default_rng(1).integers(0, 500, 20 * 96 * 4 + 1000)
+    out = np.zeros(20 * 96, np.int64)
+    count_large[20, 96](values, out)
+    totals = np.bincount(np.arange(values.size) % out.size, values)
+    np.testing.assert_array_equal(out, (totals > 1000).reshape(20, 96).sum(axis=1).repeat(96))
+
+
+@pytest.mark.parametrize("leaves", [False, True])
+def test_lanes_meet_at_different_shuffles(leaves):
+    @cuda.jit
+    def cross(out):
+        i = cuda.threadIdx.x
+        if i % 2:
+            out[i] = cuda.shfl_xor_sync(-1, 100 + i, 1)
+            if leaves:
+                return
+        else:
+            out[i] = 2 * cuda.shfl_xor_sync(-1, i, 1)
+        out[i] += 0
+
+    out = np.zeros(32, np.int64)
+    cross[1, 32](out)
+    assert out.tolist() == [i - 1 if i % 2 else 2 * (101 + i) for i in range(32)]
+
+
+def test_warps_that_span_rows_after_warps_that_do_not():
+    @cuda.jit
+    def neighbour(out):
+        rank = cuda.threadIdx.y * cuda.blockDim.x + cuda.threadIdx.x
+        out[rank] = cuda.shfl_up_sync(-1, rank, 9)
+
+    for block in [(64, 1), (32, 2), (8, 8), (16, 4), (4, 16), (64, 1)]:
+        out = np.zeros(64, np.int64)
+        neighbour[1, block](out)
+        assert out.tolist() == [i - 9 if i % 32 >= 9 else i for i in range(64)]
+
+
 @pytest.mark.cpu
 def test_a_bad_index_ends_only_its_own_thread():
     @cuda.jit

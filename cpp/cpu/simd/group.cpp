@@ -1,10 +1,14 @@
 #include "cpu/simd/group.h"
 
 #include "codegen/emit.h"
+#include "cpu/simd/warp_lanes.h"
 #include "cpu/simd/widener.h"
 
 #include <llvm/IR/CFG.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+
+#include <map>
 
 namespace cujit::cpu::simd {
 namespace {
@@ -34,6 +38,7 @@ private:
 
   void emitBlock(BasicBlock* block, Value* mask);
   void emitBarrier(llvm::CallInst& barrier, Value* mask);
+  void emitPause(Pause kind);
   void emitBranch(BasicBlock* block, Value* mask);
   void emitDivergentBranch(BasicBlock* block, Value* mask);
   void takeEdge(BasicBlock* from, BasicBlock* to, Value* mask);
@@ -58,6 +63,7 @@ private:
   llvm::IRBuilder<> builder;
   Widener widener;
   llvm::Type* maskType;
+  std::optional<WarpLanes> warp;
   std::map<const BasicBlock*, Arrivals> arrivals;
 };
 
@@ -74,6 +80,8 @@ void GroupBuilder::build(llvm::Function& thread, unsigned axis) {
     if (llvm::isa<llvm::AllocaInst>(inst))
       widener.widen(inst, mask);
   }
+  if (llvm::any_of(llvm::instructions(thread), isWarpOperation))
+    warp.emplace(builder, widener);
   emitBlock(&thread.getEntryBlock(), mask);
   builder.CreateRetVoid();
 }
@@ -82,6 +90,8 @@ void GroupBuilder::emitBlock(BasicBlock* block, Value* mask) {
   for (llvm::Instruction& inst : *block) {
     if (isBarrier(inst))
       emitBarrier(llvm::cast<llvm::CallInst>(inst), mask);
+    else if (isWarpOperation(inst))
+      widener.define(&inst, warp->widen(llvm::cast<llvm::CallInst>(inst), mask), mask);
     else if (!llvm::isa<llvm::PHINode, llvm::AllocaInst>(inst) && !inst.isTerminator())
       widener.widen(inst, mask);
   }
@@ -106,10 +116,9 @@ void GroupBuilder::emitBarrier(llvm::CallInst& barrier, Value* mask) {
                       mask, builder.CreateIsNotNull(widener.vector(barrier.getArgOperand(3)))));
     add(AllVotes, mask);
   }
-  llvm::SmallVector<Value*, 4> unread;
-  for (const Value* argument : barrier.args())
-    unread.push_back(llvm::Constant::getNullValue(argument->getType()));
-  builder.CreateCall(barrier.getCalledFunction(), unread);
+  if (warp)
+    warp->requireNoneAwaited(mask);
+  emitPause(Pause::Barrier);
   if (barrier.use_empty())
     return;
   const auto is = [&](ir::BarrierOp op) {
@@ -124,6 +133,13 @@ void GroupBuilder::emitBarrier(llvm::CallInst& barrier, Value* mask) {
                  builder.CreateSelect(is(ir::BarrierOp::Count), yes,
                                       builder.CreateZExt(carried, yes->getType())),
                  mask);
+}
+
+void GroupBuilder::emitPause(Pause kind) {
+  codegen::callExternal(builder, pauseSymbol, builder.getVoidTy(),
+                        {builder.getInt32(static_cast<uint32_t>(kind))})
+      ->getCalledFunction()
+      ->setConvergent();
 }
 
 void GroupBuilder::emitBranch(BasicBlock* block, Value* mask) {
@@ -258,7 +274,12 @@ void GroupBuilder::emitWithArrivals(BasicBlock* block) {
   if (!isLoop)
     return;
   BasicBlock* after = codegen::newBlock(builder);
-  builder.CreateCondBr(read(waiting, waiting.any), round, after);
+  BasicBlock* again = codegen::newBlock(builder);
+  builder.CreateCondBr(read(waiting, waiting.any), again, after);
+  builder.SetInsertPoint(again);
+  if (variation.leaps(*schedule.loops.getLoopFor(block)))
+    emitPause(Pause::Turn);
+  builder.CreateBr(round);
   builder.SetInsertPoint(after);
   emitGathered(schedule[block].afterLoop);
 }

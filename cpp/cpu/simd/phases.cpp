@@ -33,8 +33,8 @@ uint64_t place(uint64_t& used, uint64_t size, llvm::Align alignment) {
   return offset;
 }
 
-/// Has each barrier return its phase's number, and the function's start jump to just after it.
-void cutAtBarriers(Phases& phases) {
+/// Has each pause return its phase's number, and the function's start jump to just after it.
+void cutAtPauses(Phases& phases) {
   llvm::Function& function = *phases.function;
   const auto insts = llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)));
   BasicBlock* first = &function.getEntryBlock();
@@ -48,9 +48,11 @@ void cutAtBarriers(Phases& phases) {
   for (Instruction* inst : insts) {
     if (llvm::isa<llvm::ReturnInst>(inst)) {
       replaceByReturn(inst, finishedPhase);
-    } else if (isBarrier(*inst)) {
+    } else if (const auto* call = llvm::dyn_cast<llvm::CallInst>(inst);
+               call && call->getCalledOperand()->getName() == pauseSymbol) {
       BasicBlock* before = inst->getParent();
-      const uint32_t number = resume->getNumCases() + 1;
+      const auto kind = llvm::cast<llvm::ConstantInt>(call->getArgOperand(0))->getZExtValue();
+      const uint32_t number = static_cast<uint32_t>(kind) | (resume->getNumCases() + 1);
       resume->addCase(builder.getInt32(number), before->splitBasicBlock(inst));
       replaceByReturn(before->getTerminator(), number);
       inst->eraseFromParent();
@@ -66,15 +68,18 @@ void cutAtBarriers(Phases& phases) {
   }
 }
 
-void saveAcrossBarriers(Phases& phases) {
+void saveAcrossPauses(Phases& phases) {
   llvm::Function& function = *phases.function;
   const llvm::DataLayout& layout = function.getParent()->getDataLayout();
   const llvm::DominatorTree dominators(function);
   llvm::IRBuilder<> builder(function.getContext());
   for (Instruction* inst :
        llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)))) {
-    const auto stranded = llvm::to_vector(llvm::make_pointer_range(llvm::make_filter_range(
-        inst->uses(), [&](const llvm::Use& use) { return !dominators.dominates(inst, use); })));
+    llvm::SmallVector<llvm::Use*> stranded;
+    for (llvm::Use& use : inst->uses()) {
+      if (!dominators.dominates(inst, use))
+        stranded.push_back(&use);
+    }
     if (stranded.empty())
       continue;
     llvm::Type* type = inst->getType();
@@ -100,11 +105,15 @@ void saveAcrossBarriers(Phases& phases) {
 
 } // namespace
 
+bool pauses(const llvm::Function& group) {
+  return group.getParent()->getFunction(pauseSymbol) != nullptr;
+}
+
 Phases splitIntoPhases(llvm::Function& group) {
   Phases phases{takeOverBody(group)};
   removeHints(*phases.function);
-  cutAtBarriers(phases);
-  saveAcrossBarriers(phases);
+  cutAtPauses(phases);
+  saveAcrossPauses(phases);
   phases.savedBytes = llvm::alignTo(phases.savedBytes, frameAlignment);
   phases.localBytes = llvm::alignTo(phases.localBytes, frameAlignment);
   return phases;

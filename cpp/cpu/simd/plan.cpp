@@ -2,12 +2,17 @@
 
 #include "cpu/simd/group.h"
 #include "cpu/simd/private_memory.h"
+#include "cpu/simd/warp_lanes.h"
 #include "cpu/simd/widener.h"
+#include "cpu/warp.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
+
+#include <bit>
+#include <cmath>
 
 namespace cujit::cpu::simd {
 namespace {
@@ -37,7 +42,7 @@ bool canWiden(const Instruction& inst) {
            !store->getValueOperand()->getType()->isVectorTy();
   const auto* call = llvm::dyn_cast<llvm::CallInst>(&inst);
   if (call && call->isConvergent())
-    return isBarrier(inst);
+    return isBarrier(inst) || (isWarpOperation(inst) && canWidenWarpOperation(*call));
   if (call && call->getIntrinsicID() == llvm::Intrinsic::powi)
     return false;
   return !inst.getType()->isAggregateType() || call || llvm::isa<llvm::AtomicCmpXchgInst>(inst);
@@ -76,7 +81,12 @@ public:
       : axis(axis), width(width), thread(clone(original)), lane(shareLocalArrays(*thread, width)),
         schedule(*thread), variation(schedule, {thread->getArg(FirstThreadIndex + axis), lane}) {}
 
-  bool isPossible() const { return !variation.hasDivergentBarrier(); }
+  bool isPossible() const { return !variation.partsWaitForEachOther(); }
+  bool scatters() const {
+    return weigh([&](const Instruction& inst) {
+             return formOf(inst, variation) == Form::Scattered ? 1 : 0;
+           }) > 0;
+  }
   llvm::Function* build() const {
     return buildGroupFunction(*thread, schedule, variation, axis, width);
   }
@@ -143,6 +153,12 @@ Plan planGroups(llvm::Function& thread, const Traits& traits, const Dim3& block,
   // Printing in the order of the threads is worth more than speed.
   if (traits.prints || traits.localBytes > maxLocalBytes || !canWiden(thread))
     return {};
+  if (traits.hasWarpOperations) {
+    if (vectorBits == 0 || !hasWarpsAlongX(block))
+      return {};
+    const Candidate warp(thread, 0, warpSize);
+    return warp.isPossible() ? Plan{warp.build(), 0, warpSize} : Plan{};
+  }
   std::unique_ptr<Candidate> best;
   double bestCost = 0;
   for (unsigned axis = 0; axis < 3; ++axis) {
@@ -160,8 +176,8 @@ Plan planGroups(llvm::Function& thread, const Traits& traits, const Dim3& block,
   if (!best)
     return {};
   if (!traits.hasBarriers && bestCost >= best->threadCost())
-    return {.axis = best->axis};
-  return {best->build(), best->axis, best->width};
+    return {.axis = best->axis, .scatters = best->scatters()};
+  return {best->build(), best->axis, best->width, best->scatters()};
 }
 
 } // namespace cujit::cpu::simd

@@ -13,6 +13,8 @@ struct Plan {
   llvm::Function* group = nullptr;
   unsigned axis = 0;
   unsigned width = 1;
+  /// Neighbouring threads touch memory that is far apart, so a block does best by itself.
+  bool scatters = false;
 };
 
 /// `thread` is an optimised ThreadEntry in simplified and loop-closed form, without switches.

@@ -1,6 +1,7 @@
 #include "cpu/simd/variation.h"
 
 #include "cpu/simd/private_memory.h"
+#include "cpu/simd/warp_lanes.h"
 
 #include <llvm/IR/CFG.h>
 #include <llvm/IR/GetElementPtrTypeIterator.h>
@@ -35,13 +36,15 @@ public:
   void run();
 
   llvm::SmallVector<const BasicBlock*> joins;
-  bool splitsBarrier = false;
+  bool partsWait = false;
 
 private:
+  void visit(const BasicBlock& block, const BasicBlock* label);
   void follow(const BasicBlock* from, const BasicBlock* to, const BasicBlock* label);
   void reach(const BasicBlock* block, const BasicBlock* label);
   void goRound(const llvm::Loop& loop);
   bool hasOtherThan(const BasicBlock* label) const;
+  bool isApartFromWarpOperation() const;
 
   const Schedule& schedule;
   const BasicBlock* branching;
@@ -49,13 +52,14 @@ private:
   std::map<unsigned, const BasicBlock*> labels;
   /// The labels of lanes that will take another round of a loop around the branch.
   std::map<const llvm::Loop*, const BasicBlock*> continuing;
+  llvm::SmallPtrSet<const BasicBlock*, 2> labelsAtWarpOperations;
 };
 
 void JoinSearch::run() {
   for (const BasicBlock* next : llvm::successors(branching))
     follow(branching, next, next);
   const llvm::Loop* loop = schedule.loops.getLoopFor(branching);
-  while (labels.size() + continuing.size() > 1) {
+  while (labels.size() + continuing.size() > 1 || isApartFromWarpOperation()) {
     if (loop && (labels.empty() || labels.begin()->first > schedule[loop->getHeader()].loopEnd)) {
       goRound(*loop);
       loop = loop->getParentLoop();
@@ -64,10 +68,17 @@ void JoinSearch::run() {
     const auto [position, label] = *labels.begin();
     labels.erase(labels.begin());
     const BasicBlock* block = schedule.order()[position];
-    splitsBarrier |= llvm::any_of(*block, isBarrier) && hasOtherThan(label);
+    visit(*block, label);
     for (const BasicBlock* next : llvm::successors(block))
       follow(block, next, label);
   }
+}
+
+void JoinSearch::visit(const BasicBlock& block, const BasicBlock* label) {
+  partsWait |= llvm::any_of(block, isBarrier) && hasOtherThan(label);
+  if (llvm::any_of(block, isWarpOperation))
+    labelsAtWarpOperations.insert(label);
+  partsWait |= labelsAtWarpOperations.size() > 1;
 }
 
 void JoinSearch::follow(const BasicBlock* from, const BasicBlock* to, const BasicBlock* label) {
@@ -93,14 +104,19 @@ void JoinSearch::goRound(const llvm::Loop& loop) {
   const auto entry = continuing.extract(&loop);
   if (!entry)
     return;
-  splitsBarrier |=
-      hasOtherThan(entry.mapped()) && llvm::any_of(loop.blocks(), [](const BasicBlock* block) {
-        return llvm::any_of(*block, isBarrier);
-      });
+  for (const BasicBlock* block : loop.blocks())
+    visit(*block, entry.mapped());
   llvm::SmallVector<BasicBlock*> exits;
   loop.getUniqueExitBlocks(exits);
   for (const BasicBlock* exit : exits)
     reach(exit, entry.mapped());
+}
+
+/// One side has returned after a warp operation, and the other may yet come to its counterpart.
+bool JoinSearch::isApartFromWarpOperation() const {
+  return !labelsAtWarpOperations.empty() && !partsWait && labels.size() + continuing.size() == 1 &&
+         !llvm::is_contained(joins,
+                             labels.empty() ? continuing.begin()->second : labels.begin()->second);
 }
 
 bool JoinSearch::hasOtherThan(const BasicBlock* label) const {
@@ -151,7 +167,7 @@ void Variation::markVarying(const Value* value) {
 void Variation::findJoins(const BasicBlock* branching) {
   JoinSearch search(schedule, branching);
   search.run();
-  divergentBarrier |= search.splitsBarrier;
+  partsWait |= search.partsWait;
   for (const BasicBlock* join : search.joins) {
     joins.insert(join);
     for (const llvm::PHINode& phi : join->phis())
@@ -254,6 +270,25 @@ bool Variation::isRowSplit(const Instruction& inst) const {
   return inst.isIntDivRem() && varies(&inst) && inst.getType()->getIntegerBitWidth() >= 32 &&
          !varies(inst.getOperand(1)) && strideOf(inst.getOperand(0)).value_or(-1) >= 0 &&
          strideOf(&inst);
+}
+
+bool Variation::leaps(const llvm::Loop& loop) const {
+  constexpr int64_t farItems = 1024;
+  return loop.isOutermost() &&
+         llvm::any_of(loop.getHeader()->phis(), [&](const llvm::PHINode& phi) {
+           const auto* next =
+               llvm::dyn_cast<Instruction>(phi.getIncomingValueForBlock(loop.getLoopLatch()));
+           if (strideOf(&phi).value_or(0) == 0 || !next || next->getNumOperands() != 2 ||
+               !llvm::is_contained(next->operand_values(), &phi))
+             return false;
+           const Value* step = next->getOperand(next->getOperand(0) == &phi ? 1 : 0);
+           return loop.isLoopInvariant(step) && smallConstant(step).value_or(farItems) >= farItems;
+         });
+}
+
+bool Variation::isStreamed(const Instruction& access) const {
+  const llvm::Loop* loop = schedule.loops.getLoopFor(access.getParent());
+  return !loop || leaps(*loop);
 }
 
 bool Variation::isRagged(const llvm::Loop& loop) const {

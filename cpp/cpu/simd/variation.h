@@ -21,8 +21,9 @@ public:
     return joins.contains(block) || schedule.isCold(block);
   }
 
-  /// Some lanes may come to a barrier while others still have work to do before it.
-  bool hasDivergentBarrier() const { return divergentBarrier; }
+  /// Lanes that have parted may have to wait for each other before they meet again: some at a
+  /// barrier while others still have work to do, or at different warp operations.
+  bool partsWaitForEachOther() const { return partsWait; }
 
   /// The likely step from one lane's value to the next one's. It is a guess, to be confirmed when
   /// the code runs, unless the value does not vary.
@@ -37,9 +38,10 @@ public:
   bool isRowSplit(const llvm::Instruction& inst) const;
 
   /// Whether the next groups will soon make the same access a little further on.
-  bool isStreamed(const llvm::Instruction& access) const {
-    return !schedule.loops.getLoopFor(access.getParent());
-  }
+  bool isStreamed(const llvm::Instruction& access) const;
+
+  /// Whether each round of the loop takes a group far on through memory, as a grid stride does.
+  bool leaps(const llvm::Loop& loop) const;
 
   /// Whether lanes may leave the loop in different rounds.
   bool isRagged(const llvm::Loop& loop) const;
@@ -58,7 +60,7 @@ private:
   llvm::DenseMap<const llvm::Value*, int64_t> strides;
   /// Values that are known to have no stride, rather than not yet looked at.
   llvm::DenseSet<const llvm::Value*> irregular;
-  bool divergentBarrier = false;
+  bool partsWait = false;
 };
 
 /// Whether each lane has to perform the instruction for itself, even with equal operands.
