@@ -1,8 +1,10 @@
 """The same commands give the same answers in gdb, on the CPU, and in cuda-gdb, on the GPU."""
 
 import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from debugger_session import PROGRAMS, at, debug, frames, printed, source_line, variables
@@ -222,6 +224,22 @@ def test_odd_names_and_paths_stay_text(tmp_path):
     assert source_line(stop) == "données[0] = λ"
     assert frames(trace) == ["größe"]
     assert 'λ = (say "hi"=1, 100%s\\=2, é<\n>=3)' in local_names
+
+
+def test_the_session_in_the_manual_is_what_happens(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/debugging.md").read_text(encoding="utf-8")
+    script = tmp_path / "smooth.py"
+    script.write_text(re.search(r"`smooth.py`:\s+```python\n(.*?)```", page, re.DOTALL)[1])
+    session = re.findall(r"^\(gdb\) ([^\n]+)\n(.*?)(?=^\(gdb\)|^```)", page, re.M | re.DOTALL)
+    assert len(session) > 10
+
+    def gist(reply):
+        return variables(reply), frames(reply), re.findall(r"^\d+\t.*", reply, re.MULTILINE)
+
+    replies = debug(script, [command for command, _ in session])
+    assert [gist(reply.replace("@local ", "")) for reply in replies] == [
+        gist(shown.replace("@local ", "")) for _, shown in session
+    ]
 
 
 def run_command(*arguments, **options):

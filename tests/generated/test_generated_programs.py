@@ -66,7 +66,7 @@ def test_program(seed):
 def main(first, count):
     failed = []
     for seed in range(first, first + count):
-        if seed % 100 == 0:
+        if seed % 50 == 0:
             print(f"at seed {seed}", flush=True)
         try:
             check(seed, Program(seed))
