@@ -55,6 +55,16 @@ PyTypeObject* createType(const char* name, size_t size, unsigned flags, PyType_S
 
 // The configured kernel.
 
+/// Most live for one launch, so the memory of the last is kept for the next.
+PyObject* spareConfigured = nullptr;
+
+void freeConfigured(void* self) {
+  if (spareConfigured)
+    PyObject_GC_Del(self);
+  else
+    spareConfigured = static_cast<PyObject*>(self);
+}
+
 PyObject* callConfigured(PyObject* self, PyObject* const* values, size_t count, PyObject* names) {
   return guarded([&] {
     if (names && PyTuple_GET_SIZE(names) > 0)
@@ -68,7 +78,9 @@ PyObject* callConfigured(PyObject* self, PyObject* const* values, size_t count, 
 }
 
 py::object configure(py::handle launcher, Configuration configuration) {
-  auto* configured = PyObject_GC_New(ConfiguredObject, configuredKernelType());
+  PyObject* spare = std::exchange(spareConfigured, nullptr);
+  auto* configured = spare ? &configuredAt(PyObject_Init(spare, configuredKernelType()))
+                           : PyObject_GC_New(ConfiguredObject, configuredKernelType());
   if (!configured)
     throw py::error_already_set();
   configured->header.call = callConfigured;
@@ -113,6 +125,7 @@ PyTypeObject* createConfiguredType() {
       slot(Py_tp_doc, "A kernel with its launch configuration. Call it with the arguments."),
       slot(Py_tp_dealloc, &destroy<ConfiguredObject, &ConfiguredObject::configuration,
                                    &ConfiguredObject::launcher>),
+      slot(Py_tp_free, freeConfigured),
       slot(Py_tp_traverse, traverseConfigured),
       slot(Py_tp_call, PyVectorcall_Call),
       slot(Py_tp_getset, properties.data()),

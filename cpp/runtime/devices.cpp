@@ -16,6 +16,8 @@ struct Slot {
 };
 
 std::optional<Platform> chosen;
+/// What currentContext found last, on any thread.
+Slot latest;
 /// Why the CPU stands in for a GPU.
 std::string fallbackReason;
 
@@ -148,10 +150,15 @@ Context& contextOf(int index) {
 }
 
 Context& currentContext() {
-  const int index = currentIndex();
-  if (index < 0) [[unlikely]]
-    selectDevice(0);
-  return contextOf(std::max(index, 0));
+  Handle current = 0;
+  if (latest.primary)
+    CUJIT_DRIVER(cuCtxGetCurrent, &current);
+  if (latest.context && latest.primary == current && !latest.context->isClosed()) [[likely]]
+    return *latest.context;
+  const int index = std::max(currentIndex(), 0);
+  selectDevice(index);
+  latest = slotOf(index);
+  return *latest.context;
 }
 
 Context* existingContext() {

@@ -13,7 +13,6 @@ namespace {
 
 constexpr int oldestDriverVersion = 12000;
 
-const Driver* opened = nullptr;
 bool isForkedChild = false;
 bool isExiting = false;
 bool isFaultReported = false;
@@ -70,7 +69,7 @@ std::unique_ptr<Driver> bindFunctions(const SharedLibrary& library) {
 } // namespace
 
 std::optional<std::string> openDriver() {
-  if (opened)
+  if (usableDriver || isForkedChild)
     return std::nullopt;
   const SharedLibrary library("libcuda.so.1");
   if (!library)
@@ -84,22 +83,23 @@ std::optional<std::string> openDriver() {
   if (result != status::success)
     throwUnusableDriver(concat(describeStatus(*functions, result), ", code ", result));
   nvvm::setDriverVersion(functions->version);
-  pthread_atfork(nullptr, nullptr, [] { isForkedChild = true; });
-  opened = functions.release();
+  pthread_atfork(nullptr, nullptr, [] {
+    isForkedChild = true;
+    usableDriver = nullptr;
+  });
+  usableDriver = functions.release();
   return std::nullopt;
 }
 
-const Driver& driver() {
-  if (isForkedChild) [[unlikely]]
+void throwNoDriver() {
+  if (isForkedChild)
     throw Error("CudaDriverError",
                 "CUDA initialized before forking: a forked child cannot use the GPU. Start it "
                 "with multiprocessing's 'spawn' method, or fork before the first use of CUDA.");
-  if (!opened) [[unlikely]]
-    throw Error("CudaSupportError", "this needs a GPU, and cujit is running on the CPU");
-  return *opened;
+  throw Error("CudaSupportError", "this needs a GPU, and cujit is running on the CPU");
 }
 
-const Driver* driverForCleanup() noexcept { return isForkedChild || isExiting ? nullptr : opened; }
+const Driver* driverForCleanup() noexcept { return isExiting ? nullptr : usableDriver; }
 
 void leaveCleanupToExit() { isExiting = true; }
 

@@ -112,8 +112,16 @@ struct Driver {
 /// CudaSupportError.
 std::optional<std::string> openDriver();
 
-/// Throws unless openDriver found a GPU, and in a child of the process where it did.
-const Driver& driver();
+/// Null until openDriver finds a GPU, and in a child forked after that.
+inline const Driver* usableDriver = nullptr;
+
+[[noreturn]] void throwNoDriver();
+
+inline const Driver& driver() {
+  if (!usableDriver) [[unlikely]]
+    throwNoDriver();
+  return *usableDriver;
+}
 
 /// Null where driver() would throw, and once the interpreter is exiting.
 const Driver* driverForCleanup() noexcept;
