@@ -160,6 +160,7 @@ Code Compilation::generate(const passes::Lowered& lowered) const {
       .mapping = lowered.mapping,
       .canRaise = lowered.canRaise,
       .isCooperative = lowered.isCooperative || source->linksCooperativeCode,
+      .stackBytes = nvvm::recursionStackBytes(lowered.module),
   });
   if (target == hostProcessor)
     executable->hostKernel =
