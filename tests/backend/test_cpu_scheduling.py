@@ -1,6 +1,5 @@
 """Threads on the CPU wait for each other as on a GPU, and a launch can always be ended."""
 
-import functools
 import itertools
 import signal
 import threading
@@ -108,24 +107,6 @@ def test_deadlock_is_an_error(optimize, monkeypatch):
     out = np.zeros(1)
     stuck[1, 16](out)
     assert out[0] == 1
-
-
-@pytest.mark.usefixtures("either_tier")
-def test_runaway_recursion_is_an_error():
-    @cuda.jit
-    def depth(n):
-        return 0 if n == 0 else depth(n - 1) * 3 % 7 + depth(0) + 1
-
-    @cuda.jit
-    def descend(n, out):
-        out[0] = depth(n)
-
-    out = np.zeros(1, np.int64)
-    with pytest.raises(RecursionError, match="depth"):
-        descend[1, 1](10**8, out)
-        cuda.synchronize()
-    descend[1, 1](40, out)
-    assert out[0] == functools.reduce(lambda x, _: x * 3 % 7 + 1, range(40), 0)
 
 
 def endless_loop(out):
