@@ -77,6 +77,10 @@ bool mayHoldData(py::handle object) {
          !PyBytes_Check(raw);
 }
 
+bool isModule(py::handle object, const char* name) {
+  return object.is(py::handle(PyDict_GetItemString(PyImport_GetModuleDict(), name)));
+}
+
 bool isPythonNumber(py::handle object) {
   PyObject* raw = object.ptr();
   return PyLong_CheckExact(raw) || PyFloat_CheckExact(raw) || PyComplex_CheckExact(raw);
@@ -181,6 +185,11 @@ py::object FunctionContext::typeHandles(Arguments arguments) const {
 
 Value FunctionContext::attributeOfObject(const Value& object, const std::string& name) {
   const py::handle owner = objectOf(object);
+  // A program that changed one import may still say `numba.cuda.grid` here and there.
+  if (isModule(owner, "numba") && name == "cuda")
+    return opaque(py::module_::import("cujit.cuda"));
+  if (isModule(owner, "numba.cuda"))
+    return constant(py::module_::import("cujit.cuda").attr(name.c_str()));
   if (py::hasattr(owner, name.c_str()))
     return constant(owner.attr(name.c_str()));
   // `a.dtype` is a cujit type, which stands in for NumPy's dtype too.

@@ -111,6 +111,8 @@ void Frame::evaluate(const frontend::Inst& inst) {
     result = {};
   } else if (inst.op == Op::Read) {
     result = {read(inst)};
+  } else if (inst.op == Op::Rebind) {
+    result = rebound(inst);
   } else if (inst.op == Op::Assign) {
     result = slots[inst.operands[0]];
     bind(inst.index, result.value);
@@ -151,6 +153,7 @@ Value Frame::compute(const frontend::Inst& inst, Arguments operands) {
   case Op::NextCursor: return nextCursor(context, operands[0], operands[1]);
   case Op::MakeFunction: return makeClosure(inst, operands);
   case Op::Escape: return withCurrentCaptures(operands[0], inst.cells);
+  case Op::WithNonlocals: return withNonlocals(inst, operands);
   case Op::Format:
     return formatValue(context, operands[0], inst.name,
                        operands.size() > 1 ? operands[1] : Value());
@@ -266,7 +269,34 @@ Value Frame::callWithCaptures(const frontend::Inst& inst, Arguments operands) {
   Values all = spread(inst, operands);
   for (Value& value : all)
     value = withCurrentCaptures(value, inst.cells);
-  return context.call(all.front(), Arguments(all).drop_front(), inst.keywords);
+  const Value result = context.call(all.front(), Arguments(all).drop_front(), inst.keywords);
+  assignedByCalls.erase(inst.result);
+  if (!result.type->isInternal("nonlocal"))
+    return result;
+  if (!definitions.contains(all.front().type->object))
+    fail("a function that assigns a nonlocal variable can be called only by the one that defines "
+         "it");
+  assignedByCalls[inst.result] = result;
+  return result.member(0);
+}
+
+Value Frame::withNonlocals(const frontend::Inst& inst, Arguments operands) {
+  if (!ownClosure)
+    fail("a kernel cannot assign a variable of the host; write to an array");
+  context.typer.objectType(inst.object);
+  return makeInternal("nonlocal", operands, inst.object.ptr());
+}
+
+Slot Frame::rebound(const frontend::Inst& inst) {
+  if (const Value assigned = assignedByCalls.lookup(inst.operands[0])) {
+    const auto names = py::handle(assigned.type->object).cast<std::vector<std::string>>();
+    if (const auto name = llvm::find(names, source.variables[inst.index]); name != names.end()) {
+      const Value value = assigned.member(1 + (name - names.begin()));
+      bind(inst.index, value);
+      return {value};
+    }
+  }
+  return slots[inst.operands[1]];
 }
 
 Values Frame::spread(const frontend::Inst& inst, Arguments operands) {

@@ -43,6 +43,8 @@ private:
   Value withCurrentCaptures(const Value& value, const frontend::ValueIds& cells);
   Value currentCaptures(const frontend::Inst& definition, const frontend::ValueIds& cells);
   Value callWithCaptures(const frontend::Inst& inst, Arguments operands);
+  Value withNonlocals(const frontend::Inst& inst, Arguments operands);
+  Slot rebound(const frontend::Inst& inst);
   Values spread(const frontend::Inst& inst, Arguments operands);
   Value unpack(const frontend::Inst& inst, const Value& iterable);
   Value matchClass(const frontend::Inst& inst, const Value& subject, const Value& cls);
@@ -57,6 +59,8 @@ private:
   llvm::DenseMap<PyObject*, const frontend::Inst*> definitions;
   /// Those of them whose captures are being read, so that a cycle among them ends.
   llvm::SmallVector<PyObject*> beingCaptured;
+  /// For each call of an inner function that assigns nonlocal variables, what it returned.
+  llvm::DenseMap<frontend::ValueId, Value> assignedByCalls;
   /// For each variable that holds an iterator, the depth of its assignment; none once it is used.
   llvm::DenseMap<frontend::ValueId, std::optional<unsigned>> iterators;
   llvm::DenseMap<std::pair<uint32_t, TypeRef>, size_t> debugVariables;

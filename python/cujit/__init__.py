@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cujit import cuda as cuda
 from cujit import errors as errors
 from cujit import types as types
+from cujit.cuda.decorators import jit as jit
 from cujit.cuda.intrinsics import carray as carray
 from cujit.cuda.intrinsics import farray as farray
 from cujit.cuda.intrinsics import literal_unroll as literal_unroll

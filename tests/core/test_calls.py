@@ -89,6 +89,11 @@ def test_partials_and_callable_objects():
     assert_like_python(lambda x: triple(x) + shifted(x) + shifted(shift=x), [1, 2])
 
 
+def test_kernel_may_still_name_numbas_cuda():
+    numba = pytest.importorskip("numba")
+    assert on_device(lambda x: x + numba.cuda.grid(1), [10, 10]) == [10, 11]
+
+
 def factorial(n):
     return 1 if n < 2 else n * factorial(n - 1)
 

@@ -3,6 +3,7 @@ import io
 import numpy as np
 import pytest
 
+import cujit
 from cujit import cuda, extending, float32, float64, int32, int64, types, void
 
 
@@ -19,6 +20,7 @@ def test_each_signature_compiles_once():
         kernel[1, 4](np.ones(4, dtype), 2)
     assert kernel.signatures == [(float32[::1], int64), (float64[::1], int64)]
     assert kernel.compile((float32[::1], int64)) is kernel.overloads[float32[::1], int64]
+    assert set(kernel.stats.cache_hits + kernel.stats.cache_misses) == set(kernel.signatures)
     assert (kernel.__name__, kernel.__doc__) == ("scale", "Multiply in place.")
 
 
@@ -41,6 +43,10 @@ def test_best_of_several_signatures():
     kernel[1, 1](a, np.float32(2.5))
     kernel[1, 1](a, np.int8(2))
     assert a[0] == 5
+
+
+def test_jit_is_also_a_top_level_name():
+    assert cujit.jit is cuda.jit
 
 
 def test_specialize():

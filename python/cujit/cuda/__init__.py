@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from cujit import config as config
+from cujit import errors as errors
 from cujit import types as types
 from cujit.cuda import cg as cg
 from cujit.cuda.decorators import jit as jit
@@ -12,6 +13,8 @@ from cujit.cuda.vectors import *  # noqa: F403
 from cujit.errors import CudaSupportError as CudaSupportError
 from cujit.errors import KernelRuntimeError as KernelRuntimeError
 from cujit.types.names import *  # noqa: F403
+
+implementation = "cujit"
 
 if TYPE_CHECKING:
     from cujit import extending as extending

@@ -3,9 +3,10 @@
 import copyreg
 import functools
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cujit import _core, types
 from cujit._callees import Callee, ExplicitSignature
@@ -23,6 +24,14 @@ _Answer = TypeVar("_Answer")
 
 compile_listeners: list[Callable[[Compiled], None]] = []
 """Each is called with every signature that is compiled."""
+
+
+class CacheStats(NamedTuple):
+    """A kernel's use of the disk cache."""
+
+    cache_path: str
+    cache_hits: Counter[ArgumentTypes]
+    cache_misses: Counter[ArgumentTypes]
 
 
 def _marks_constant(annotation: object) -> bool:
@@ -113,6 +122,14 @@ class Dispatcher(_core.Launcher):
             for arguments, compiled in self.overloads.items()
             for handle in compiled.overload.variants()
         ]
+
+    @property
+    def stats(self) -> CacheStats:
+        """Where the disk cache is, and how many variants of each signature came from it."""
+        variants = self.variants
+        hits = Counter(variant.signature for variant in variants if variant.from_disk)
+        misses = Counter(variant.signature for variant in variants if not variant.from_disk)
+        return CacheStats(str(_core.cache_info()["folder"]), hits, misses)
 
     def declare(self, signatures: Sequence[Any]) -> None:
         """Compile these signatures now, and accept no others."""
