@@ -1,4 +1,4 @@
-// An array's elements as one sequence in C order: `flat`, `np.ndindex` and `np.ndenumerate`.
+// An array's elements as one sequence in C order: `flat`, `ndindex`, `ndenumerate`, `nditer`.
 #include "builtins/broadcasting.h"
 #include "builtins/casts.h"
 #include "builtins/families.h"
@@ -11,7 +11,8 @@ using ir::Inst;
 using ir::Op;
 
 bool walksArray(const Value& value) {
-  return value.type->isInternal("flat") || value.type->isInternal("ndenumerate");
+  return value.type->isInternal("flat") || value.type->isInternal("ndenumerate") ||
+         value.type->isInternal("nditer");
 }
 
 bool isFlatSequence(const Value& value) {
@@ -57,7 +58,11 @@ Value getItem(Context& context, Arguments arguments) {
   const auto index = [&] { return indexTuple(unravel(context, position, shapeOf(sequence))); };
   if (!walksArray(sequence))
     return index();
-  const Value element = loadFrom(context, placeAt(context, sequence.member(0), position));
+  const Place place = placeAt(context, sequence.member(0), position);
+  if (sequence.type->isInternal("nditer"))
+    return {types::array(place.type, 0, Layout::C, place.isReadOnly, place.isAligned),
+            place.address};
+  const Value element = loadFrom(context, place);
   return sequence.type->isInternal("flat") ? element : makeTuple({index(), element});
 }
 
@@ -78,6 +83,15 @@ Value allIndices(Context& context, Arguments arguments) {
   return makeInternal("ndindex", indexTuple(shape));
 }
 
+/// Yields each element as an array of no dimensions.
+Value inMemoryOrder(Context& context, Arguments arguments) {
+  const Value& array = arguments[0];
+  if (!array.is(Kind::Array))
+    return {};
+  return makeInternal("nditer",
+                      array.type->layout == Layout::F ? context.attribute(array, "T") : array);
+}
+
 Value item(Context& context, Arguments arguments) {
   const Value flat = makeInternal("flat", arguments[0]);
   if (!arguments[1].isNone())
@@ -95,6 +109,7 @@ void registerFlat(Registry& registry) {
   registry.function("numpy.ndenumerate", "arr", [](Context&, Arguments arguments) {
     return arguments[0].is(Kind::Array) ? makeInternal("ndenumerate", arguments) : Value();
   });
+  registry.function("numpy.nditer", "op", inMemoryOrder);
   registry.function("numpy.ndindex", "*", allIndices);
   registry.function("operator.getitem", "a, b", getItem);
   registry.function("operator.setitem", "a, b, c", setItem);

@@ -39,6 +39,7 @@ Value makeSlice(Context& context, Arguments arguments) {
 
 struct Span {
   Inst* start;
+  Inst* stop;
   Inst* step;
   Inst* length;
 };
@@ -50,7 +51,7 @@ Span resolveSlice(Context& context, const Value& slice, Inst* extent) {
   context.check(context.ne(step, context.i64(0)), ir::CheckKind::Always, PyExc_ValueError,
                 {{"slice step cannot be zero"}});
   if (bounds[0].isNone() && bounds[1].isNone() && step->isConst(1))
-    return {context.i64(0), step, extent};
+    return {context.i64(0), extent, step, extent};
   Inst* isDown = context.isNegative(step);
   Inst* lowest = context.resize(isDown, Scalar::I64, true);
   Inst* highest = context.add(extent, lowest);
@@ -63,7 +64,7 @@ Span resolveSlice(Context& context, const Value& slice, Inst* extent) {
   };
   Inst* start = resolve(bounds[0], highest, lowest);
   Inst* stop = resolve(bounds[1], lowest, highest);
-  return {start, step, rangeLength(context, start, stop, step)};
+  return {start, stop, step, rangeLength(context, start, stop, step)};
 }
 
 /// One index for each axis, and None for each new one.
@@ -173,6 +174,15 @@ Inst* itemSize(Context& context, const Value& array) {
   return context.i64(static_cast<int64_t>(array.type->element->size));
 }
 
+Value sliceIndices(Context& context, Arguments arguments) {
+  const Value length = asInteger(context, arguments[1]);
+  if (!isSlice(arguments[0]) || !length)
+    return {};
+  const Span span =
+      resolveSlice(context, arguments[0], convert(context, length, types::int64).part());
+  return indexTuple({span.start, span.stop, span.step});
+}
+
 void registerAttributes(Registry& registry) {
   const auto add = [&](const char* name, AttributeHandler handler) {
     registry.attribute(Kind::Array, name, std::move(handler));
@@ -198,6 +208,7 @@ void registerIndexing(Registry& registry) {
     const Value& array = arguments[0];
     return array.is(Kind::Array) && array.type->ndim > 0 ? indexValue(array.parts[1]) : Value();
   });
+  registry.method(Kind::Internal, "indices", "self, length", sliceIndices);
   registerAttributes(registry);
 }
 

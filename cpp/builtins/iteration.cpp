@@ -17,9 +17,10 @@ using ir::Op;
 //   enumerate(sequence, start)    (count, inner cursor)
 //   zip(sequences...)             the inner cursors
 //   unroll(sequence)              the inner cursor
+//   iterator(sequence, pointer)   None: the inner cursor is in memory, where next() can move it
 bool isSequence(const Value& value) {
-  static const std::set<std::string> tags{"range",     "indexed", "reversed",
-                                          "enumerate", "zip",     "unroll"};
+  static const std::set<std::string> tags{"range", "indexed", "reversed", "enumerate",
+                                          "zip",   "unroll",  "iterator"};
   return value.is(Kind::Internal) && tags.contains(value.type->tag);
 }
 
@@ -139,6 +140,9 @@ void checkEqualLengths(Context& context, Arguments iterables, Inst* isWanted) {
 }
 
 Value makeZip(Context& context, Arguments arguments) {
+  // Python takes from each in turn, which these loops do not.
+  if (llvm::any_of(arguments, [](const Value& each) { return each.type->isInternal("iterator"); }))
+    fail("zip() cannot take the result of iter(); pass it the sequence itself");
   const Arguments iterables = arguments.drop_front();
   if (!llvm::all_of(iterables, isIterable))
     return {};
@@ -147,6 +151,56 @@ Value makeZip(Context& context, Arguments arguments) {
   for (const Value& iterable : iterables)
     sequences.push_back(iterate(context, iterable));
   return makeInternal("zip", sequences);
+}
+
+constexpr unsigned bytesPerCursorPart = 8;
+
+Inst* cursorPartAddress(Context& context, const Value& iterator, size_t position) {
+  return context.offset(iterator.parts.back(), context.i64(static_cast<int64_t>(position)),
+                        bytesPerCursorPart);
+}
+
+Value savedCursor(Context& context, const Value& iterator) {
+  Value cursor = firstCursor(context, iterator.member(0));
+  for (const auto [position, part] : llvm::enumerate(cursor.parts))
+    part = context.load(part->type, cursorPartAddress(context, iterator, position),
+                        bytesPerCursorPart);
+  return cursor;
+}
+
+void saveCursor(Context& context, const Value& iterator, const Value& cursor) {
+  for (const auto [position, part] : llvm::enumerate(cursor.parts))
+    context.store(cursorPartAddress(context, iterator, position), part, bytesPerCursorPart);
+}
+
+Value makeIterator(Context& context, Arguments arguments) {
+  if (!isIterable(arguments[0]) || arguments[0].type->isInternal("iterator"))
+    return isIterable(arguments[0]) ? arguments[0] : Value();
+  const Value sequence = iterate(context, arguments[0]);
+  const Value cursor = firstCursor(context, sequence);
+  Inst* memory = context.allocate({.space = ir::Space::Local,
+                                   .size = (cursor.parts.size() + 1) * bytesPerCursorPart,
+                                   .alignment = bytesPerCursorPart});
+  const Value iterator =
+      makeInternal("iterator", {sequence, {types::pointer(types::int64), memory}});
+  saveCursor(context, iterator, cursor);
+  return iterator;
+}
+
+Value takeNext(Context& context, Arguments arguments) {
+  const Value& iterator = arguments[0];
+  if (!iterator.type->isInternal("iterator") || arguments.size() > 2)
+    return {};
+  const auto take = [&] {
+    const Value item = currentItem(context, iterator, noneValue());
+    nextCursor(context, iterator, noneValue());
+    return item;
+  };
+  Inst* hasMore = hasItem(context, iterator, noneValue());
+  if (arguments.size() == 2)
+    return context.choose(hasMore, take, [&] { return arguments[1]; });
+  context.check(hasMore, ir::CheckKind::Always, PyExc_StopIteration, {{""}});
+  return take();
 }
 
 Value makeUnrolled(Context& context, Arguments arguments) {
@@ -188,6 +242,8 @@ Value firstCursor(Context& context, const Value& sequence) {
   const std::string& tag = sequence.type->tag;
   if (tag == "range")
     return sequence.member(0);
+  if (tag == "iterator")
+    return noneValue();
   if (tag == "unroll")
     return firstCursor(context, sequence.member(0));
   if (tag == "enumerate")
@@ -204,6 +260,8 @@ Inst* hasItem(Context& context, const Value& sequence, const Value& cursor) {
   const std::string& tag = sequence.type->tag;
   if (tag == "range")
     return rangeHasItem(context, sequence, cursor.part());
+  if (tag == "iterator")
+    return hasItem(context, sequence.member(0), savedCursor(context, sequence));
   if (tag == "unroll")
     return hasItem(context, sequence.member(0), cursor);
   if (tag == "enumerate")
@@ -220,6 +278,8 @@ Value currentItem(Context& context, const Value& sequence, const Value& cursor) 
   const std::string& tag = sequence.type->tag;
   if (tag == "range")
     return cursor;
+  if (tag == "iterator")
+    return currentItem(context, sequence.member(0), savedCursor(context, sequence));
   if (tag == "unroll")
     return currentItem(context, sequence.member(0), cursor);
   if (tag == "enumerate")
@@ -239,6 +299,11 @@ Value nextCursor(Context& context, const Value& sequence, const Value& cursor) {
   const std::string& tag = sequence.type->tag;
   if (tag == "range")
     return {cursor.type, rangeNext(context, sequence, cursor.part())};
+  if (tag == "iterator") {
+    saveCursor(context, sequence,
+               nextCursor(context, sequence.member(0), savedCursor(context, sequence)));
+    return cursor;
+  }
   if (tag == "unroll")
     return nextCursor(context, sequence.member(0), cursor);
   if (tag == "enumerate")
@@ -284,6 +349,8 @@ Values itemsOf(Context& context, const Value& iterable) {
 void registerIteration(Registry& registry) {
   registry.function("builtins.range", "*", makeRange);
   registry.function("builtins.enumerate", "iterable, start?", makeEnumerate);
+  registry.function("builtins.iter", "iterable", makeIterator);
+  registry.function("builtins.next", "iterator, *", takeNext);
   registry.function("builtins.zip", "strict?, **", makeZip);
   registry.function("builtins.reversed", "sequence", [](Context& context, Arguments arguments) {
     return isIterable(arguments[0]) ? byPosition(context, "reversed", arguments[0]) : Value();

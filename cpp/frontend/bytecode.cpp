@@ -47,6 +47,7 @@ public:
 
 private:
   void readVariables();
+  void noteAssignments(py::handle innerCode);
   void pushFlat(py::handle object);
   uint32_t markJump(int direction, unsigned edge);
   bool isCell(uint32_t variable) const {
@@ -314,6 +315,11 @@ bool isComprehension(std::string_view name) {
   return name == "<genexpr>" || (name.starts_with('<') && name.ends_with("comp>"));
 }
 
+bool isGenerator(py::handle code) {
+  return (code.attr("co_flags").cast<int>() & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) !=
+         0;
+}
+
 bool isSlice(py::handle object) { return PySlice_Check(object.ptr()); }
 
 } // namespace
@@ -350,7 +356,7 @@ Decoder::Decoder(py::handle code, const Dialect& dialect)
   if (isComprehension(location.function->name))
     throw TypingError(noComprehensions, location);
   const int flags = code.attr("co_flags").cast<int>();
-  if ((flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0)
+  if (isGenerator(code))
     throw TypingError("generators and async functions are not supported in kernels", location);
   result.argumentCount = code.attr("co_argcount").cast<uint32_t>() +
                          code.attr("co_kwonlyargcount").cast<uint32_t>() +
@@ -456,7 +462,10 @@ Decoder& Decoder::dereference(Action action) {
     return add(action, argument);
   if (action == Load)
     return add(FreeVariable, argument - result.variables.size());
-  return refuse("a kernel cannot assign a nonlocal variable; return the value instead");
+  if (action == Delete)
+    return refuse("a kernel cannot delete a nonlocal variable");
+  result.assignedFreeVariables.insert(argument - result.variables.size());
+  return add(StoreFree, argument - result.variables.size());
 }
 
 uint32_t Decoder::markJump(int direction, unsigned edge) {
@@ -486,12 +495,25 @@ void Decoder::makeFunction() {
     refuse(noComprehensions);
     return;
   }
+  noteAssignments(loaded.object);
   add(MakeFunction);
   if (since(13))
     return;
   for (const uint32_t flag : {HasClosure, HasAnnotations, HasKeywordDefaults, HasDefaults})
     if ((argument & flag) != 0)
       setFunctionAttribute(flag);
+}
+
+void Decoder::noteAssignments(py::handle innerCode) {
+  if (py::len(innerCode.attr("co_freevars")) == 0 || isGenerator(innerCode))
+    return;
+  const Bytecode inner = decode(innerCode, dialect);
+  for (const uint32_t position : inner.assignedFreeVariables) {
+    const std::string& name = inner.freeVariables.at(position);
+    result.assignedByInnerFunctions.insert(name);
+    if (const auto own = llvm::find(result.freeVariables, name); own != result.freeVariables.end())
+      result.assignedFreeVariables.insert(own - result.freeVariables.begin());
+  }
 }
 
 void Decoder::setFunctionAttribute(uint32_t flag) {

@@ -7,6 +7,7 @@
 #include <llvm/ADT/ArrayRef.h>
 
 #include <array>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,38 +15,41 @@ namespace cujit::frontend {
 
 /// A comment gives what the step pops, top last, then the fields that it uses.
 enum class Action : uint8_t {
-  Begin,        ///< the first step, which nothing jumps to
-  Constant,     ///< object
-  Null,         ///< the filler beside a callable or an iterator
-  Pop,          ///< [anything]
-  Copy,         ///< argument: depth, from 1
-  Swap,         ///< argument: depth
-  Load,         ///< argument: the variable
-  Store,        ///< [value] argument: the variable
-  Delete,       ///< argument: the variable
-  FreeVariable, ///< argument: position in co_freevars
-  Global,       ///< argument: the name
-  GetAttribute, ///< [object] argument: the name
-  SetAttribute, ///< [value, object] argument: the name
-  Operator,     ///< [`argument` operands] text
-  SetItem,      ///< [value, container, index]
-  Tuple,        ///< [`argument` items]
-  Slice,        ///< [start, stop, step]
-  Unpack,       ///< [iterable] argument: targets
-  UnpackStar,   ///< [iterable] argument: targets before the star in the low byte, then those after
-  List,         ///< [`argument` items]. Lists and dicts only gather a tuple or a call's arguments
-  Append,       ///< [list, item]
-  Extend,       ///< [list, iterable]
-  ListToTuple,  ///< [list]
-  Dict,         ///< [`argument` keys and values in turn]
-  KeyedDict,    ///< [`argument` values, tuple of keys]
-  Insert,       ///< [dict, key, value]
-  Merge,        ///< [dict, dict]
-  Call,         ///< [callee and a Null in either order, `argument` arguments]
-  CallKeywords, ///< as Call, and then a tuple of names
-  CallStarred,  ///< [callee and a Null in either order, iterable, dict or Null]
-  MakeFunction, ///< [code]
-  Defaults,     ///< [tuple, function]
+  Begin,         ///< the first step, which nothing jumps to
+  Constant,      ///< object
+  Null,          ///< the filler beside a callable or an iterator
+  Pop,           ///< [anything]
+  Copy,          ///< argument: depth, from 1
+  Swap,          ///< argument: depth
+  Load,          ///< argument: the variable
+  Store,         ///< [value] argument: the variable
+  Delete,        ///< argument: the variable
+  FreeVariable,  ///< argument: position in co_freevars
+  StoreFree,     ///< [value] argument: position in co_freevars. passNonlocals replaces it
+  Rebind,        ///< looks at a call's result; argument: a variable that the call may have assigned
+  WithNonlocals, ///< [`argument` values: the result first] object: the names of the others
+  Global,        ///< argument: the name
+  GetAttribute,  ///< [object] argument: the name
+  SetAttribute,  ///< [value, object] argument: the name
+  Operator,      ///< [`argument` operands] text
+  SetItem,       ///< [value, container, index]
+  Tuple,         ///< [`argument` items]
+  Slice,         ///< [start, stop, step]
+  Unpack,        ///< [iterable] argument: targets
+  UnpackStar,    ///< [iterable] argument: targets before the star in the low byte, then those after
+  List,          ///< [`argument` items]. Lists and dicts only gather a tuple or a call's arguments
+  Append,        ///< [list, item]
+  Extend,        ///< [list, iterable]
+  ListToTuple,   ///< [list]
+  Dict,          ///< [`argument` keys and values in turn]
+  KeyedDict,     ///< [`argument` values, tuple of keys]
+  Insert,        ///< [dict, key, value]
+  Merge,         ///< [dict, dict]
+  Call,          ///< [callee and a Null in either order, `argument` arguments]
+  CallKeywords,  ///< as Call, and then a tuple of names
+  CallStarred,   ///< [callee and a Null in either order, iterable, dict or Null]
+  MakeFunction,  ///< [code]
+  Defaults,      ///< [tuple, function]
   KeywordDefaults, ///< [dict, function]
   Discard,         ///< [value] that nothing needs, as an annotation: neither is it computed
   MatchClass,      ///< [subject, class, tuple of names] argument: positional patterns
@@ -91,6 +95,9 @@ struct Bytecode {
   std::vector<uint32_t> cells;
   std::vector<std::string> freeVariables;
   uint32_t argumentCount = 0;
+  /// Positions in freeVariables that this function or one inside it assigns.
+  std::set<uint32_t> assignedFreeVariables;
+  std::set<std::string> assignedByInnerFunctions;
 };
 
 class Decoder;
@@ -119,6 +126,9 @@ Bytecode decode(py::handle code, const Dialect& dialect);
 /// CPython copies the test of a `while` loop to its end, and a short final statement into the
 /// branches before it. A barrier must stay one instruction, so this makes each copy a jump again.
 void mergeCopies(std::vector<Step>& steps);
+
+/// Turns assignments to nonlocal variables into values that calls return.
+void passNonlocals(Bytecode& bytecode);
 
 std::unique_ptr<Function> translate(Bytecode bytecode);
 

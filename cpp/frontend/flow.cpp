@@ -111,7 +111,7 @@ BlockLists findAccesses(Flow& flow, const Bytecode& bytecode) {
         read(step.argument);
       else if (step.isCall() || step.is(Action::MakeFunction) || step.is(Action::Return))
         llvm::for_each(bytecode.cells, read);
-      else if ((step.is(Action::Store) || step.is(Action::Delete)) &&
+      else if ((step.is(Action::Store) || step.is(Action::Delete) || step.is(Action::Rebind)) &&
                !endsHere(flow.assignments.at(step.argument)))
         flow.assignments[step.argument].push_back(id);
     }

@@ -29,6 +29,15 @@ void Machine::execute(const Step& step) {
     push(inst.result);
     break;
   }
+  case Action::Rebind:
+    variables[argument] = indexed(Op::Rebind, argument, {peek().value, variables[argument]}).result;
+    break;
+  case Action::WithNonlocals: {
+    Inst& inst = emit(Op::WithNonlocals, popValues(argument));
+    inst.object = step.object;
+    push(inst.result);
+    break;
+  }
   case Action::Global: push(named(Op::Global, bytecode.names.at(argument)).result); break;
   case Action::GetAttribute:
     push(named(Op::GetAttribute, bytecode.names.at(argument), popValues(1)).result);

@@ -11,13 +11,13 @@
 namespace cujit::frontend {
 namespace {
 
-constexpr std::array opNames{"constant",      "unassigned", "global",        "free_variable",
-                             "read",          "assign",     "get_attribute", "set_attribute",
-                             "operator",      "call",       "tuple",         "slice",
-                             "unpack",        "tuple_item", "match_class",   "iterate",
-                             "first_cursor",  "has_item",   "item",          "next_cursor",
-                             "make_function", "escape",     "format",        "join_strings",
-                             "import",        "unsupported"};
+constexpr std::array opNames{"constant",       "unassigned", "global",        "free_variable",
+                             "read",           "assign",     "get_attribute", "set_attribute",
+                             "operator",       "call",       "tuple",         "slice",
+                             "unpack",         "tuple_item", "match_class",   "iterate",
+                             "first_cursor",   "has_item",   "item",          "next_cursor",
+                             "make_function",  "escape",     "format",        "join_strings",
+                             "with_nonlocals", "rebind",     "import",        "unsupported"};
 static_assert(opNames.size() == static_cast<size_t>(Op::Unsupported) + 1);
 
 constexpr std::array exitNames{"jump", "branch", "return", "raise", "unreachable"};
@@ -40,6 +40,7 @@ std::string detailOf(const Inst& inst, const Function& function) {
   case Op::Constant: return utf8(py::repr(inst.object));
   case Op::Unassigned:
   case Op::Read:
+  case Op::Rebind:
   case Op::Assign: return function.variables[inst.index];
   case Op::TupleItem: return concat(inst.index);
   case Op::Unpack:

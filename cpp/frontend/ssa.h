@@ -44,13 +44,15 @@ enum class Op : uint8_t {
   HasItem,     ///< [sequence, cursor]
   Item,        ///< [sequence, cursor]
   NextCursor,  ///< [sequence, cursor]
-  MakeFunction, ///< [positional defaults..., keyword-only defaults...] object: the code; keywords;
-                ///< captures
-  Escape,       ///< [the value to return] cells. Inner functions in it keep those for good
-  Format,       ///< [value] or [value, format spec]; name: the conversion, "", "s", "r" or "a"
-  JoinStrings,  ///< [pieces of an f-string]
-  Import,       ///< name; index: the level; object: the from-list
-  Unsupported,  ///< name: the message. An error only where it is reached
+  MakeFunction,  ///< [positional defaults..., keyword-only defaults...] object: the code; keywords;
+                 ///< captures
+  Escape,        ///< [the value to return] cells. Inner functions in it keep those for good
+  Format,        ///< [value] or [value, format spec]; name: the conversion, "", "s", "r" or "a"
+  JoinStrings,   ///< [pieces of an f-string]
+  WithNonlocals, ///< [result, the nonlocal variables that the function assigns] object: their names
+  Rebind, ///< [a Call, value] index: the variable. Yields what the call assigned it, else `value`
+  Import, ///< name; index: the level; object: the from-list
+  Unsupported, ///< name: the message. An error only where it is reached
 };
 
 struct Inst {

@@ -205,6 +205,7 @@ private:
 
 std::unique_ptr<Function> translate(Bytecode bytecode) {
   mergeCopies(bytecode.steps);
+  passNonlocals(bytecode);
   auto function = std::make_unique<Function>();
   Translator(bytecode, *function).run();
   function->location = bytecode.location;

@@ -85,7 +85,9 @@ def assert_same(actual, expected, operands=(), *, ulps=0, label=""):
         if ulps and actual.dtype.kind in "fc":
             limits = np.finfo(actual.dtype)
             error = ulps * (limits.eps * abs(expected) + limits.smallest_subnormal)
-            agree |= np.isfinite(expected) & (abs(actual - expected) <= error)
+            # The last place before an overflow is no more exact than any other.
+            bounded = actual if actual.dtype.kind == "c" else actual.clip(-limits.max, limits.max)
+            agree |= np.isfinite(expected) & (abs(bounded - expected) <= error)
         elif actual.dtype.kind == "f":
             agree &= (expected != 0) | (np.signbit(actual) == np.signbit(expected))
     wrong = [

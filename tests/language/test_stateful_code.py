@@ -1,0 +1,100 @@
+"""Nonlocal variables and explicit iterators, against the same functions run by Python."""
+
+import numpy as np
+import pytest
+from language_support import evaluate, run
+
+from cujit.errors import TypingError
+
+
+def accumulate(n):
+    total, calls = 0, 0
+
+    def add(x):
+        nonlocal total, calls
+        calls += 1
+        if x % 3 == 0:
+            return -1
+        total += x / 2
+        return x
+
+    def peek():
+        return total
+
+    seen = 0
+    for i in range(n):
+        seen += add(i) + peek() + abs(i)
+    return seen + 100 * total + 10_000 * calls
+
+
+def through_two_levels(n):
+    state = n
+
+    def twice():
+        def step():
+            nonlocal state
+            state = state * 3 + 1
+
+        step()
+        before = state
+        step()
+        return before
+
+    return twice() + twice() + state
+
+
+def explicit_iterator(n):
+    items = iter(enumerate(range(n, 0, -1)))
+    total = next(items, (7, 7))[1]
+    for position, item in items:
+        total += position * item + next(items, (0, 100))[1]
+    return total
+
+
+def slice_bounds(n):
+    start, stop, step = slice(-3, None, -2).indices(n)
+    return 100 * start + 10 * stop + step
+
+
+@pytest.mark.parametrize(
+    "function", [accumulate, through_two_levels, explicit_iterator, slice_bounds]
+)
+def test_runs_as_in_python(function):
+    assert evaluate([function], np.arange(8))[0].tolist() == list(map(function, range(8)))
+
+
+def test_an_exhausted_iterator_raises():
+    with pytest.raises(StopIteration):
+        run(lambda a: a.fill(next(iter(a[:0]))), np.zeros(1))
+
+
+def test_nditer_follows_memory():
+    def kernel(out, a):
+        for position, view in enumerate(np.nditer(a)):
+            out[position] = view.item()
+
+    out = np.zeros(6)
+    run(kernel, out, np.arange(6.0).reshape(2, 3).T)
+    assert out.tolist() == [0, 1, 2, 3, 4, 5]
+
+
+def test_an_assignment_that_would_be_lost_is_refused():
+    def passed_on():
+        count = 0
+
+        def bump():
+            nonlocal count
+            count += 1
+
+        (lambda function: function())(bump)
+
+    on_host = 0
+
+    def assigns_the_host():
+        nonlocal on_host
+        on_host = 1
+
+    with pytest.raises(TypingError, match="only by the one that defines it"):
+        run(passed_on)
+    with pytest.raises(TypingError, match="variable of the host"):
+        run(assigns_the_host)
