@@ -4,6 +4,7 @@
 #include "launch/launch.h"
 #include "launch/python_calls.h"
 #include "support/error.h"
+#include "support/gil.h"
 #include "support/numpy.h"
 
 namespace cujit::launch {
@@ -92,10 +93,23 @@ LoadedOverload::kernelFor(runtime::Context& context, const compiler::Executable&
     if (loaded.code == &code && loaded.context == &context) [[likely]]
       return loaded.kernel;
 
+  // Linked code may have global variables, so two threads must not each load a copy.
+  static auto& loading = *new std::recursive_mutex;
+  std::unique_lock lock(loading, std::defer_lock);
+  const compiler::Program& program = overload->program();
+  if (!program.linkInputs.empty() && !lock.try_lock()) {
+    {
+      const ReleasedGil released;
+      lock.lock();
+    }
+    return kernelFor(context, code);
+  }
+
   // The list destroys what it removes only after it is in order, and unloading releases the GIL.
   kernels.remove_if([](const Loaded& loaded) { return loaded.context->isClosed(); });
-  std::shared_ptr<runtime::LoadedKernel> kernel = context.load({overload, &code});
-  const compiler::Program& program = overload->program();
+  std::shared_ptr<runtime::LoadedKernel> kernel =
+      program.onLoad ? context.adopt(context.device.loadModule(code.cubin)->kernel(code))
+                     : context.load({overload, &code});
   kernel->source = program.module.root().location.function;
   if (code.canRaise)
     kernel->errorSites = std::make_unique<runtime::ErrorSites>(program);

@@ -22,20 +22,25 @@ enum FunctionAttribute : uint8_t {
 
 class Module {
 public:
-  Module(Handle context, const std::string& image) : context(context) {
+  Module(Handle context, const std::string& image, bool asLibrary = false) : context(context) {
     constexpr std::array options{5, 6}; // The error log's buffer, and its size.
     std::array<char, 4096> log{};
     std::array<void*, 2> values{log.data(), pointerTo(log.size() - 1)};
-    const Status result = driver().cuModuleLoadDataEx(&handle, image.c_str(), options.size(),
-                                                      options.data(), values.data());
+    const Status result = asLibrary
+                              ? loadLibrary(image)
+                              : driver().cuModuleLoadDataEx(&handle, image.c_str(), options.size(),
+                                                            options.data(), values.data());
     if (result == status::success)
       return;
     const HeldGil held;
-    throwDriverError(result, "cuModuleLoadDataEx", log.data() + nvvm::driverMismatchAdvice());
+    throwDriverError(result, asLibrary ? "cuLibraryLoadData" : "cuModuleLoadDataEx",
+                     log.data() + nvvm::driverMismatchAdvice());
   }
 
   ~Module() {
-    cleanUp(context, CudaScope::Blocking, [&](const Driver& cuda) { cuda.cuModuleUnload(handle); });
+    cleanUp(context, CudaScope::Blocking, [&](const Driver& cuda) {
+      library != 0 ? cuda.cuLibraryUnload(library) : cuda.cuModuleUnload(handle);
+    });
   }
 
   Module(const Module&) = delete;
@@ -43,6 +48,19 @@ public:
 
   Handle context;
   Handle handle = 0;
+  Handle library = 0;
+
+private:
+  Status loadLibrary(const std::string& image) {
+    Status result = driver().cuLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, nullptr,
+                                               nullptr, 0);
+    if (result != status::success)
+      return result;
+    result = driver().cuLibraryGetModule(&handle, library);
+    if (result != status::success)
+      driver().cuLibraryUnload(library);
+    return result;
+  }
 };
 
 void growStack(Handle context, size_t bytes) {
@@ -102,7 +120,7 @@ public:
 
   void preferCarveout(int percent) override { setAttribute(PreferredCarveout, percent); }
 
-  Handle module() const override { return loaded->handle; }
+  Handle module() const override { return loaded->library; }
 
 private:
   unsigned attribute(FunctionAttribute which) const {
@@ -200,7 +218,11 @@ std::unique_ptr<Kernel> loadCudaKernel(Handle context, int multiprocessors,
 std::unique_ptr<ForeignModule> loadCudaModule(Handle context, int multiprocessors,
                                               const std::string& image) {
   const CudaScope scope(context, CudaScope::Blocking);
-  return std::make_unique<CudaModule>(std::make_shared<Module>(context, image), multiprocessors);
+  // The setup callbacks of linked code look its globals up in a library. Text is loaded as a
+  // module, which gives the assembler's log.
+  const bool isCubin = image.starts_with("\177ELF");
+  return std::make_unique<CudaModule>(std::make_shared<Module>(context, image, isCubin),
+                                      multiprocessors);
 }
 
 } // namespace cujit::runtime

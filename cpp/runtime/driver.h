@@ -87,6 +87,10 @@ using HostFunction = void (*)(void*);
   X(cuGraphDestroy, "", Handle)                                                                    \
   X(cuGraphExecDestroy, "", Handle)                                                                \
   X(cuModuleLoadDataEx, "", Handle*, const void*, unsigned, const int*, void**)                    \
+  X(cuLibraryLoadData, "", Handle*, const void*, const int*, void**, unsigned, const int*, void**, \
+    unsigned)                                                                                      \
+  X(cuLibraryGetModule, "", Handle*, Handle)                                                       \
+  X(cuLibraryUnload, "", Handle)                                                                   \
   X(cuModuleUnload, "", Handle)                                                                    \
   X(cuModuleGetFunction, "", Handle*, Handle, const char*)                                         \
   X(cuFuncGetAttribute, "", int*, int, Handle)                                                     \

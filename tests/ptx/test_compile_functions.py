@@ -7,7 +7,7 @@ import pytest
 
 from cujit import cuda, types
 from cujit.cuda.compiled import architecture_of
-from cujit.errors import NvvmError, TypingError
+from cujit.errors import NvvmError
 
 
 def add(x, y):
@@ -99,7 +99,7 @@ def test_a_captured_table_is_part_of_the_code():
         ({"output": "sass"}, NotImplementedError, "Unsupported output"),
         ({"forceinline": True}, ValueError, "LTO-IR"),
         ({"abi_info": {"abi_name": "a b"}}, ValueError, "cannot name a function"),
-        ({"device": False, "abi": "numba"}, (TypeError, TypingError), "void return type"),
+        ({"device": False, "abi": "numba"}, TypeError, "void return type"),
         ({"cc": "sm_90"}, ValueError, "compute capability"),
         ({"cc": (3, 5)}, NvvmError, "cannot compile for this GPU"),
     ],

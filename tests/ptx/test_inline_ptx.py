@@ -263,6 +263,7 @@ def test_mistakes_found_while_typing(arguments, message):
         ('"add.u32 %0, %0;", "+r", x', "add.u32"),
         ('"add.u64 %0, %0, 1;", "+r", x', "add.u64"),
         ('"add.b32 %0, %0, 1;", "+r", x', "add.b32"),
+        ('".reg .pred p; setp.lt.b32 p, %0, 1; @p membar.cta;", "+r", x', "setp.lt.b32"),
         ('"add.u32 %0, %0, missing;", "+r", x', "missing"),
         ('"add.u32 %0, %0,, 1;", "+r", x', "add.u32"),
         ('"lop3.b32 %0, %0, %0, %0, %1;", "+r", x, "r", x', "lop3"),

@@ -1,7 +1,9 @@
 """`declare_device` and `link=`. Without a GPU, each kernel is linked but not run."""
 
+import ctypes
 import gc
 import io
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -170,7 +172,7 @@ def test_compile_all_lists_the_linked_code():
     codes, result = cuda.compile_all(lambda x: triple(x), "(int32,)", output="ptx", abi="numba")
     assert result == types.int32
     assert ".extern .func" in codes[0]
-    assert f".target sm_{architecture()}" in codes[1]
+    assert f".target sm_{architecture()}" in codes[1].code.decode()
     assert codes[2:] == [other]
 
 
@@ -252,6 +254,28 @@ def test_callbacks_surround_the_life_of_the_module():
     gc.collect()
     cuda.synchronize()
     assert events == [events[0]] * 2
+
+
+@pytest.mark.gpu
+def test_a_setup_callback_sets_globals_once_for_all_threads():
+    driver = ctypes.CDLL("libcuda.so.1")
+    handles = []
+
+    def set_answer(module):
+        handles.append(module.handle)
+        address = ctypes.c_uint64()
+        library = ctypes.c_void_p(module.handle)
+        assert driver.cuLibraryGetGlobal(ctypes.byref(address), None, library, b"answer") == 0
+        assert driver.cuMemsetD32_v2(address, 42, ctypes.c_size_t(1)) == 0
+
+    text = '__device__ int answer; extern "C" __device__ int get(int) { return answer; }'
+    source = cuda.CUSource(text, setup_callback=set_answer)
+    kernel = tripling(cuda.declare_device("get", "int32(int32)", source, abi="c"))
+    outputs = np.zeros((4, 1))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(kernel[1, 1], outputs))
+    assert len(handles) == 1
+    np.testing.assert_array_equal(outputs, 42)
 
 
 @pytest.mark.gpu

@@ -124,8 +124,10 @@ Inst* extend(Builder& b, PtxType type, Inst* value, Inst* count) {
   return shift(b, type.isSigned ? Op::AShr : Op::LShr, shift(b, Op::Shl, value, spare), spare);
 }
 
-Inst* fieldBound(PtxInstruction& in, size_t operand) {
-  return in.builder.bitAnd(in.read(operand, wordType), in.builder.i32(UINT8_MAX));
+/// PTX allows 0 to 255. Past that, GPUs keep the low byte for 32-bit fields only.
+Inst* fieldBound(PtxInstruction& in, PtxType type, size_t operand) {
+  return in.builder.bitAnd(in.read(operand, wordType),
+                           in.builder.i32(type.bits() == 32 ? 255 : -1));
 }
 
 void extractField(PtxInstruction& in) {
@@ -133,16 +135,16 @@ void extractField(PtxInstruction& in) {
   const PtxType type = in.takeType(fieldTypes);
   in.expect(4);
   Inst* x = in.read(1, type);
-  Inst* lowered = shift(b, type.isSigned ? Op::AShr : Op::LShr, x, fieldBound(in, 2));
-  in.write(extend(b, type, lowered, fieldBound(in, 3)));
+  Inst* lowered = shift(b, type.isSigned ? Op::AShr : Op::LShr, x, fieldBound(in, type, 2));
+  in.write(extend(b, type, lowered, fieldBound(in, type, 3)));
 }
 
 void insertField(PtxInstruction& in) {
   Builder& b = in.builder;
   const PtxType type = in.takeType("b32 b64");
   in.expect(5);
-  Inst* start = fieldBound(in, 3);
-  Inst* mask = shift(b, Op::Shl, lowBits(b, type.scalar, fieldBound(in, 4)), start);
+  Inst* start = fieldBound(in, type, 3);
+  Inst* mask = shift(b, Op::Shl, lowBits(b, type.scalar, fieldBound(in, type, 4)), start);
   Inst* field = shift(b, Op::Shl, in.read(1, type), start);
   in.write(mergeBits(b, mask, field, in.read(2, type)));
 }

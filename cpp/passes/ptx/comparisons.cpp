@@ -36,15 +36,20 @@ Inst* compareFloats(Builder& b, StringRef relation, Inst* x, Inst* y) {
   return b.select(isUnordered, b.boolean(acceptsNan), b.binary(op, x, y));
 }
 
+StringRef relationsOf(PtxType type) {
+  if (isFloat(type.scalar))
+    return "eq ne lt le gt ge equ neu ltu leu gtu geu num nan";
+  if (type.isUntyped)
+    return "eq ne";
+  return type.isSigned ? "eq ne lt le gt ge" : "eq ne lt le gt ge lo ls hi hs";
+}
+
 /// The comparison's outcome and its opposite, each combined with the last operand if there is one.
 std::pair<Inst*, Inst*> compare(PtxInstruction& in) {
   Builder& b = in.builder;
   const PtxType type = in.takeType(comparedTypes);
   const bool isReal = isFloat(type.scalar);
-  const StringRef ofIntegers =
-      type.isSigned ? "eq ne lt le gt ge" : "eq ne lt le gt ge lo ls hi hs";
-  const StringRef relation =
-      in.require(isReal ? "eq ne lt le gt ge equ neu ltu leu gtu geu num nan" : ofIntegers);
+  const StringRef relation = in.require(relationsOf(type));
   const StringRef combiner = in.take("and or xor");
   const bool flushes = isReal && in.has("ftz");
   in.expect(combiner.empty() ? 3 : 4);

@@ -98,6 +98,21 @@ Inst* integerToFloat(Builder& b, StringRef mode, Inst* value, bool isSigned, Sca
   return floatToFloat(b, mode, real, to);
 }
 
+/// Keeps the sign and the top of the payload, and makes the NaN quiet.
+Inst* narrowNan(Builder& b, Inst* nan, Scalar to) {
+  const uint64_t infinity = b.real(to, INFINITY)->immediate;
+  const int fractionBits = std::countr_zero(infinity);
+  const auto top = [&](int64_t dropped, uint64_t mask) {
+    Inst* lowered = b.binary(Op::LShr, bitsOf(b, nan), b.i64(dropped));
+    return b.bitAnd(lowered, b.i64(static_cast<int64_t>(mask)));
+  };
+  Inst* sign = top(64 - bitWidth(to), uint64_t{1} << (bitWidth(to) - 1));
+  Inst* payload = top(52 - fractionBits, llvm::maxUIntN(fractionBits));
+  Inst* bits =
+      b.bitOr(b.bitOr(sign, payload), b.i64(static_cast<int64_t>(infinity | infinity >> 1U)));
+  return b.bitcast(b.resize(bits, PtxType{to}.raw(), false), to);
+}
+
 struct Conversion {
   explicit Conversion(PtxInstruction& in)
       : to(in.takeType(resultTypes)), from(in.takeType(sourceTypes)),
@@ -113,26 +128,44 @@ struct Conversion {
       mode = in.take(roundingModes);
   }
 
-  Inst* flush(Builder& b, Inst* value) const {
-    return flushes && value->type == Scalar::F32 ? flushSubnormal(b, value) : value;
-  }
-
   Inst* apply(Builder& b, Inst* value) const {
-    value = flush(b, value);
+    if (onlyMoves()) {
+      Inst* bits = b.resize(bitsOf(b, value), PtxType{result}.raw(), false);
+      return b.binary(Op::Shl, bits, b.integer(bits->type, bitWidth(result) - from.bits()));
+    }
+    if (flushes && from.scalar == Scalar::F32)
+      value = flushSubnormal(b, value);
     if (!isFloat(result) && !isFloat(from.scalar))
       return saturates ? clampInteger(b, value, from.isSigned, to)
                        : b.resize(value, result, from.isSigned);
     if (!isFloat(result))
       return floatToInteger(b, roundToWhole(b, mode, value), to);
-    if (!isFloat(from.scalar))
-      value = integerToFloat(b, mode, value, from.isSigned, result);
-    else if (mode.ends_with("i"))
-      value = roundToWhole(b, mode, value);
-    else
-      value = floatToFloat(b, mode, value, result);
+    Inst* real = toFloat(b, value);
     if (dropsNegative)
-      value = dropNegative(b, value);
-    return canonicalNan(b, flush(b, saturates ? saturate(b, value) : value));
+      real = dropNegative(b, real);
+    if (saturates)
+      return saturate(b, real);
+    if (from.scalar == Scalar::F64 && result != Scalar::F64)
+      return b.select(isNan(b, value), narrowNan(b, value, result), real);
+    return canonicalNan(b, real);
+  }
+
+  Inst* toFloat(Builder& b, Inst* value) const {
+    if (!isFloat(from.scalar))
+      return integerToFloat(b, mode, value, from.isSigned, result);
+    if (mode.ends_with("i"))
+      return roundToWhole(b, mode, value);
+    Inst* real = floatToFloat(b, mode, value, result);
+    if (!flushes || result != Scalar::F32)
+      return real;
+    return flushUnderflow(b, real, floatToFloat(b, mode, twice(b, value), result));
+  }
+
+  /// Then a GPU only moves bits, and leaves a NaN as it is.
+  bool onlyMoves() const {
+    const bool fits =
+        result == from.scalar || (from.scalar == Scalar::BF16 && result == Scalar::F32);
+    return fits && isFloat(result) && mode.empty() && !flushes && !saturates && !dropsNegative;
   }
 
   PtxType to;

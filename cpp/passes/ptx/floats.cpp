@@ -21,10 +21,9 @@ Inst* quietNan(Builder& b, Scalar scalar) {
 }
 
 /// Reads `count` operands, and writes what `compute` makes of them, or of each half of a pair.
-void applyToLanes(PtxInstruction& in, PtxType type, size_t count,
+void applyToLanes(PtxInstruction& in, PtxType type, size_t count, bool flushes,
                   llvm::function_ref<Inst*(ArrayRef<Inst*>)> compute) {
   Builder& b = in.builder;
-  const bool flushes = in.has("ftz");
   in.expect(1 + count);
   const auto lane = [&](int64_t start) {
     ir::Insts operands;
@@ -67,8 +66,6 @@ Inst* rounded(Builder& b, StringRef opcode, StringRef mode, ArrayRef<Inst*> oper
         op == Op::Fma ? (isDouble ? "fma" : "fmaf") : concat(isDouble ? 'd' : 'f', opcode.str());
     return callRounded(b, stem, mode, scalar, operands);
   }
-  if (opcode == "rcp")
-    return b.binary(op, b.real(scalar, 1), operands.front());
   return b.emit(op, scalar, operands);
 }
 
@@ -83,8 +80,18 @@ void arithmetic(PtxInstruction& in) {
       ptx::isAmong(in.opcode, "add sub mul") ? in.take(modes) : in.require(modes);
   const bool saturates = !isDivision && type.scalar != Scalar::F64 && in.has("sat");
   const bool dropsNegative = isNarrow && in.opcode == "fma" && in.has("relu");
-  applyToLanes(in, type, operationOf(in.opcode).operandCount, [&](ArrayRef<Inst*> operands) {
-    Inst* result = rounded(b, in.opcode, mode, operands);
+  const bool flushes = in.has("ftz");
+  applyToLanes(in, type, operationOf(in.opcode).operandCount, flushes, [&](ArrayRef<Inst*> given) {
+    ir::Insts operands(given);
+    const StringRef opcode = in.opcode == "rcp" ? "div" : in.opcode;
+    if (in.opcode == "rcp")
+      operands.insert(operands.begin(), b.real(type.scalar, 1));
+    Inst* result = rounded(b, opcode, mode, operands);
+    if (flushes && ptx::isAmong(opcode, "mul div fma mad")) {
+      for (size_t position = 0; position < operands.size(); position += 2)
+        operands[position] = twice(b, operands[position]);
+      result = flushUnderflow(b, result, rounded(b, opcode, mode, operands));
+    }
     if (saturates)
       return saturate(b, result);
     return dropsNegative ? dropNegative(b, result) : result;
@@ -92,7 +99,7 @@ void arithmetic(PtxInstruction& in) {
 }
 
 void changeSign(PtxInstruction& in) {
-  applyToLanes(in, in.takeType(allFloats), 1, [&](ArrayRef<Inst*> operands) {
+  applyToLanes(in, in.takeType(allFloats), 1, in.has("ftz"), [&](ArrayRef<Inst*> operands) {
     return in.builder.unary(in.opcode == "abs" ? Op::FAbs : Op::FNeg, operands[0]);
   });
 }
@@ -100,7 +107,7 @@ void changeSign(PtxInstruction& in) {
 void extreme(PtxInstruction& in) {
   Builder& b = in.builder;
   const bool keepsNan = in.has("NaN");
-  applyToLanes(in, in.takeType(allFloats), 2, [&](ArrayRef<Inst*> operands) {
+  applyToLanes(in, in.takeType(allFloats), 2, in.has("ftz"), [&](ArrayRef<Inst*> operands) {
     Inst* result = b.binary(in.opcode == "min" ? Op::FMin : Op::FMax, operands[0], operands[1]);
     if (!keepsNan)
       return result;
@@ -130,7 +137,7 @@ void approximate(PtxInstruction& in) {
                              .Case("ex2", "exp2")
                              .Case("lg2", "log2")
                              .Default(in.opcode);
-  applyToLanes(in, in.takeType(types), 1, [&](ArrayRef<Inst*> operands) {
+  applyToLanes(in, in.takeType(types), 1, in.has("ftz"), [&](ArrayRef<Inst*> operands) {
     Inst* wide = b.emit(Op::FCast, Scalar::F64, operands);
     Inst* result = b.emit(Op::Math, Scalar::F64, {wide}, 0, ir::makeDetail(name.str()));
     return b.emit(Op::FCast, operands[0]->type, {result});
@@ -156,6 +163,17 @@ Inst* flushSubnormal(Builder& builder, Inst* value) {
   Inst* zero = builder.bitcast(sign, value->type);
   return builder.select(isBelowNormal(builder, value), zero, value);
 }
+
+Inst* flushUnderflow(Builder& builder, Inst* value, Inst* doubled) {
+  Inst* sign = signBit(builder, value->type);
+  const uint64_t exponentMask = builder.real(value->type, INFINITY)->immediate;
+  Inst* limit = builder.integer(sign->type, int64_t{2} << std::countr_zero(exponentMask));
+  Inst* isTiny = builder.ult(builder.bitAnd(bitsOf(builder, doubled), builder.bitNot(sign)), limit);
+  Inst* zero = builder.bitcast(builder.bitAnd(bitsOf(builder, value), sign), value->type);
+  return builder.select(isTiny, zero, value);
+}
+
+Inst* twice(Builder& builder, Inst* value) { return builder.binary(Op::FAdd, value, value); }
 
 Inst* saturate(Builder& builder, Inst* value) {
   Inst* positive = builder.binary(Op::FMax, value, builder.zero(value->type));

@@ -14,6 +14,10 @@ Inst* isBelowNormal(Builder& builder, Inst* value);
 
 /// .ftz: a subnormal becomes a zero of its sign.
 Inst* flushSubnormal(Builder& builder, Inst* value);
+/// As flushSubnormal, for a rounded result. A GPU rounds as though exponents had no lower limit,
+/// which `doubled`, the same operation with twice the exact result, reproduces.
+Inst* flushUnderflow(Builder& builder, Inst* value, Inst* doubled);
+Inst* twice(Builder& builder, Inst* value);
 /// .sat: into [0, 1], with NaN as 0.
 Inst* saturate(Builder& builder, Inst* value);
 /// .relu: a negative number becomes 0.

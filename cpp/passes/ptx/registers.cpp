@@ -30,7 +30,8 @@ std::vector<std::string> declaredNames(ptx::Tokens tokens) {
 std::optional<PtxType> PtxType::named(llvm::StringRef name) {
   if (name.size() > 1 && llvm::StringRef("bus").contains(name.front()) &&
       ptx::isAmong(name.drop_front(), "8 16 32 64"))
-    return PtxType{integerScalar(std::stoi(name.drop_front().str())), name.front() == 's'};
+    return PtxType{integerScalar(std::stoi(name.drop_front().str())), name.front() == 's',
+                   Scalar::Void, name.front() == 'b'};
   return llvm::StringSwitch<std::optional<PtxType>>(name)
       .Case("pred", predicateType)
       .Case("f16", PtxType{Scalar::F16})

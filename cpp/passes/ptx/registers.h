@@ -22,6 +22,8 @@ struct PtxType {
   bool isSigned = false;
   /// F16 or BF16 for a pair of those, which is held as an I32.
   Scalar packed = Scalar::Void;
+  /// Such as ".b32", whose values have no order.
+  bool isUntyped = false;
 };
 
 constexpr PtxType predicateType{Scalar::Bool};

@@ -93,7 +93,9 @@ class Compiled:
         if not (self.links and runs_on_gpu()):
             return _core.Overload(self.program)
         with self.linked(_core.current_device().architecture):
-            return _core.Overload(self.program)
+            # Threads that race here must share one, and with it the linked code's globals.
+            first: _core.Overload = vars(self).setdefault("overload", _core.Overload(self.program))
+            return first
 
     @contextlib.contextmanager
     def linked(self, architecture: int) -> Iterator[None]:

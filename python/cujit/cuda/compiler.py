@@ -1,6 +1,7 @@
 """Compile a function to code that is used elsewhere. No GPU is needed."""
 
 import contextlib
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -8,8 +9,9 @@ from cujit import _core, types
 from cujit.cuda.compiled import Capability, Compiled, architecture_of, capability_of, runs_on_gpu
 from cujit.cuda.decorators import jit
 from cujit.cuda.foreign.ptx_text import checked_symbol
-from cujit.errors import LinkerError
+from cujit.errors import LinkerError, TypingError
 
+_RETURNS_A_VALUE = "CUDA kernel must have void return type"
 _Function = Callable[..., Any]
 _Bounds = int | Sequence[int] | None
 
@@ -19,8 +21,15 @@ def standalone(pyfunc: _Function, sig: Any, **options: Any) -> Compiled:
     dispatcher = jit(pyfunc, **{**getattr(pyfunc, "targetoptions", {}), **options})
     arguments, result = types.normalize_signature(sig)
     if result not in (None, types.void) and not dispatcher.options.device:
-        raise TypeError(f"CUDA kernel must have void return type, not {result}")
-    return Compiled(dispatcher.py_func, arguments, result, dispatcher.options, embed_arrays=True)
+        raise TypeError(f"{_RETURNS_A_VALUE}, not {result}")
+    try:
+        return Compiled(
+            dispatcher.py_func, arguments, result, dispatcher.options, embed_arrays=True
+        )
+    except TypingError as error:
+        if error.reason.startswith(_RETURNS_A_VALUE):
+            raise TypeError(str(error)) from None
+        raise
 
 
 def _typed(
@@ -51,7 +60,8 @@ def _typed(
     if options["forceinline"]:
         _core.force_inline(compiled.program)
     if abi == "c" or "abi_name" in (abi_info or {}):
-        name = (abi_info or {}).get("abi_name", compiled.py_func.__name__)
+        own = re.sub(r"\W", "_", compiled.py_func.__name__, flags=re.ASCII)
+        name = (abi_info or {}).get("abi_name", own)
         compiled.program.symbol = checked_symbol(name)
     return compiled
 

@@ -17,7 +17,7 @@ class LoadedModule(NamedTuple):
     """What a setup or teardown callback is given."""
 
     handle: int
-    """The driver's CUmodule."""
+    """The driver's CUlibrary."""
 
 
 _Callback = Callable[[LoadedModule], object]
@@ -61,6 +61,12 @@ class LinkableCode:
         """The code. A stream is read each time, so it may grow until a kernel is compiled."""
         data = self._data
         return data.getvalue() if isinstance(data, io.StringIO | io.BytesIO) else data
+
+    @property
+    def code(self) -> bytes:
+        """The code as bytes."""
+        data = self.data
+        return data.encode() if isinstance(data, str) else bytes(data)
 
     @staticmethod
     def from_path(path: str | os.PathLike[str]) -> "LinkableCode":

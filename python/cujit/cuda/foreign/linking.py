@@ -2,16 +2,19 @@
 
 import os
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from cujit import _core
 from cujit.cuda.foreign import nvrtc, ptx_text
-from cujit.cuda.foreign.linkable import ExternFunction, LinkableCode, LoadedModule, link_items
-
-
-def _as_bytes(data: str | bytes) -> bytes:
-    return data.encode() if isinstance(data, str) else bytes(data)
+from cujit.cuda.foreign.linkable import (
+    LTOIR,
+    ExternFunction,
+    LinkableCode,
+    LoadedModule,
+    PTXSource,
+    link_items,
+)
 
 
 def _requested(program: _core.Program, own: Any) -> Iterator[Any]:
@@ -34,15 +37,25 @@ def _check_declarations(declarations: Sequence[ExternFunction]) -> None:
             )
 
 
+def _call_on(device: int, callback: Callable[[LoadedModule], object], module: LoadedModule) -> None:
+    """Callbacks use the driver themselves, so the device's context has to be current."""
+    _core.push_device(device)
+    try:
+        callback(module)
+    finally:
+        _core.pop_device()
+
+
 class _Attachment:
     """Runs the callbacks for one loaded module. The kernel drops it just before unloading."""
 
     def __init__(self, items: Sequence[LinkableCode], module: LoadedModule) -> None:
+        device = _core.current_device().index
         for item in items:
             if item.setup_callback:
-                item.setup_callback(module)
+                _call_on(device, item.setup_callback, module)
             if item.teardown_callback:
-                weakref.finalize(self, item.teardown_callback, module)
+                weakref.finalize(self, _call_on, device, item.teardown_callback, module)
 
 
 class Links:
@@ -57,7 +70,7 @@ class Links:
         # The same code, reached twice, would define its functions twice.
         self._contents: dict[tuple[str, bytes], LinkableCode] = {}
         for item in map(LinkableCode.from_path_or_obj, _requested(program, own)):
-            self._contents.setdefault((item.kind, _as_bytes(item.data)), item)
+            self._contents.setdefault((item.kind, item.code), item)
             if item not in self._items:
                 self._items.append(item)
 
@@ -82,12 +95,12 @@ class Links:
 
     def attach(self, architecture: int) -> None:
         """Give the program its link inputs for one kind of GPU."""
-        items = self._items
+        items = [each for each in self._items if each.setup_callback or each.teardown_callback]
         _core.set_link_inputs(
             self._program,
             self._inputs(architecture),
             any(each.use_cooperative for each in self._program.external_functions),
-            lambda handle: _Attachment(items, LoadedModule(handle)),
+            (lambda handle: _Attachment(items, LoadedModule(handle))) if items else None,
         )
 
     def optimized_ptx(self, own_code: bytes, architecture: int) -> str:
@@ -99,13 +112,12 @@ class Links:
         inputs.insert(0, (ltoir, b"cujit", own_code))
         return _core.link_to_ptx(inputs, self._program.options, architecture).decode()
 
-    def codes(self, architecture: int, lto: bool) -> list[str | bytes | LinkableCode]:
+    def codes(self, architecture: int, lto: bool) -> list[LinkableCode]:
         """Return CUDA C++ as PTX or LTO-IR, and all else as it is."""
-        codes: list[str | bytes | LinkableCode] = []
-        for (kind, data), item in self._contents.items():
-            if kind != "cu":
-                codes.append(item)
-                continue
-            code = self._compile(data, item, architecture, lto)
-            codes.append(code if lto else code.decode())
-        return codes
+        compiled = LTOIR if lto else PTXSource
+        return [
+            compiled(self._compile(data, item, architecture, lto), item.name)
+            if kind == "cu"
+            else item
+            for (kind, data), item in self._contents.items()
+        ]
