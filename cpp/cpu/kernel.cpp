@@ -11,6 +11,7 @@
 #include "cpu/ticks.h"
 #include "cpu/warp.h"
 #include "cpu/worker.h"
+#include "ir/effects.h"
 #include "support/debugger.h"
 #include "support/error.h"
 
@@ -33,6 +34,12 @@ constexpr auto worthSharing = 20us;
 constexpr auto interruptionPeriod = 20ms;
 
 enum class Policy : uint8_t { WhenHot, Never, Always };
+
+/// Passes leave a breakpoint in only for a debugger.
+bool isUnderDebugger(const ir::Module& module, const ir::Options& options) {
+  return ir::uses(module, ir::Op::Breakpoint) ||
+         ((options.debug || options.lineinfo) && attachedDebugger() != Debugger::None);
+}
 
 Policy policyFor(const ir::Options& options) {
   const char* setting = std::getenv("CUJIT_CPU_OPTIMIZE"); // NOLINT(concurrency-mt-unsafe)
@@ -61,8 +68,8 @@ class TieredKernel final : public Kernel {
 public:
   TieredKernel(const ir::Module& module, const ir::Options& options,
                llvm::ArrayRef<uint32_t> parameterSlots)
-      : policy(policyFor(options)),
-        isDebugged(options.debug && attachedDebugger() != Debugger::None),
+      : isDebugged(isUnderDebugger(module, options)),
+        policy(isDebugged ? Policy::Never : policyFor(options)),
         lowered(std::make_unique<Lowered>(module, options, traits)) {
     addThreadEntry(*lowered->root, parameterSlots);
     verify(lowered->module);
@@ -79,9 +86,9 @@ private:
   unsigned workersFor(const LaunchShape& shape, double threads) const;
 
   Traits traits;
-  const Policy policy;
   /// Then blocks run one after another, so that stepping stays with one thread.
   const bool isDebugged;
+  const Policy policy;
   mutable std::mutex compiling;
   /// Dropped once the last code has been made from it.
   mutable std::unique_ptr<Lowered> lowered;

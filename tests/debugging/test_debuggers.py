@@ -51,6 +51,14 @@ def test_breakpoint_stops_and_variables_follow_their_types():
     assert MIRRORED in replies[-1]
 
 
+def test_breakpoint_stops_in_optimised_code_too(tmp_path):
+    script = tmp_path / "optimised.py"
+    script.write_text(MIRROR.read_text().replace("True, opt=False", "False, lineinfo=True"))
+    *stops, ending = debug(script, ["run", "continue", "continue"], CUJIT_CPU_OPTIMIZE="1")
+    assert [source_line(stop) for stop in stops] == ["breakpoint()"] * 2
+    assert MIRRORED in ending
+
+
 def test_next_follows_the_lines_that_python_runs():
     loop = "for k in range(3):"
     body = [loop, "if k == 1:", "term = square(values[row, k])", "total += term * scale"]

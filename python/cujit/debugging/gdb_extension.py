@@ -402,9 +402,10 @@ def keep_to_kernels(breakpoint: gdb.Breakpoint) -> None:
     if not (breakpoint.visible and (breakpoint.location or "").isidentifier()):
         return
     for place in getattr(breakpoint, "locations", ()):  # gdb 13 and later have them.
-        is_wanted = gdb.solib_name(place.address) is None
-        if place.enabled != is_wanted:
-            place.enabled = is_wanted
+        # Each is set once, so that `enable` and `disable` have the last word.
+        if (breakpoint.number, place.address) not in SEEN_PLACES:
+            SEEN_PLACES.add((breakpoint.number, place.address))
+            place.enabled = gdb.solib_name(place.address) is None
 
 
 def warn_of_copy(change: gdb.MemoryChangedEvent) -> None:
@@ -418,6 +419,7 @@ def warn_of_copy(change: gdb.MemoryChangedEvent) -> None:
 
 
 EXPAND = Expand()
+SEEN_PLACES: set[tuple[int, int]] = set()
 Item("item")
 gdb.events.memory_changed.connect(warn_of_copy)
 gdb.events.breakpoint_created.connect(keep_to_kernels)
