@@ -5,5 +5,5 @@ target_sources(_core PRIVATE allocation.cpp arithmetic.cpp atomics.cpp classes.c
                              indexing.cpp inline_ptx.cpp iteration.cpp numbers.cpp objects.cpp printing.cpp
                              records.cpp threads.cpp tuples.cpp warps.cpp)
 target_sources(_core PRIVATE bits.cpp broadcasting.cpp cache_hints.cpp characters.cpp
-                             complex_math.cpp flat.cpp halves.cpp libdevice.cpp primitives.cpp
+                             complex_math.cpp flat.cpp halves.cpp libdevice.cpp times.cpp warp_slots.cpp
                              real_math.cpp vectors.cpp views.cpp)

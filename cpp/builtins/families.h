@@ -31,7 +31,8 @@
   X(Broadcasting) \
   X(Flat) \
   X(Characters) \
-  X(Primitives)
+  X(Times) \
+  X(WarpSlots)
 // clang-format on
 
 namespace cujit::builtins {

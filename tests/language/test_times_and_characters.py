@@ -42,6 +42,14 @@ def test_scaling_a_duration(factors):
     check(functions, *all_pairs(times("m8[s]"), factors))
 
 
+def test_times_made_in_a_kernel():
+    def later(n):
+        return np.datetime64("2024-02-28") + np.timedelta64(n, "D") + np.timedelta64(1, "h")
+
+    [actual] = evaluate([later], np.arange(3))
+    assert_same(actual, [later(n) for n in range(3)])
+
+
 def test_unary_operations():
     check([operator.neg, operator.pos, abs, np.isnat, np.isfinite], times("m8[us]"))
 

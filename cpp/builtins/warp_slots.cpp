@@ -1,4 +1,4 @@
-// What routines in cujit.library need and kernel code cannot say.
+// The shared memory through which the warps of a block combine values of any type.
 #include "builtins/casts.h"
 #include "builtins/families.h"
 
@@ -51,28 +51,12 @@ Value writeSlot(Context& context, Arguments arguments) {
   return noneValue();
 }
 
-bool isTime(TypeRef type) { return type->is(Kind::Datetime) || type->is(Kind::Timedelta); }
-
-/// The second argument only gives the type. As in NumPy, an integer counts the time's own units.
-Value convertTime(Context& context, Arguments arguments) {
-  const Value& value = arguments[0];
-  TypeRef type = arguments[1].type;
-  if (isTime(type) && value.is(type->kind))
-    return context.callLibrary("times.convert", arguments);
-  if (isTime(type) && value.is(Kind::Int))
-    return {type, convert(context, value, types::int64).part()};
-  if (isTime(value.type) && type->is(Kind::Int))
-    return convert(context, indexValue(value.part()), type);
-  return {};
-}
-
 } // namespace
 
-void registerPrimitives(Registry& registry) {
+void registerWarpSlots(Registry& registry) {
   registry.function("cujit.warp_slots", "example", warpSlots);
   registry.function("operator.getitem", "a, b", readSlot);
   registry.function("operator.setitem", "a, b, c", writeSlot);
-  registry.function("cujit.convert", "value, example", convertTime);
 }
 
 } // namespace cujit::builtins
