@@ -194,6 +194,9 @@ class Program(Expressions):
             forms += [self.write_if, self.write_if, self.write_for, self.write_for]
             forms += [self.write_while, self.write_match, self.write_accumulation]
             forms += [self.write_optional, self.write_local_array, self.write_closure]
+            forms += [self.write_mixed_loop, self.write_tuple_join]
+        if self.loop_depth == 0:
+            forms += [self.write_maybe_unassigned]
         if not self.result_type:
             forms += [self.write_store]
         self.random.choice(forms)(depth)
@@ -273,6 +276,35 @@ class Program(Expressions):
         else:
             self.write(f"{ONLY_IN_MODEL}{name} = {kind.name}({name})")
             self.define(name, kind(0))
+
+    def write_tuple_join(self, depth):
+        name = self.new_name("pair")
+        left = [self.unfused(self.real(1)) for _ in range(2)]
+        right = [self.unfused(self.real(0)) for _ in range(2)]
+        self.write(f"{name} = ({left[0]}, {left[1]})")
+        with self.block(f"if {self.load([boolean])}:"):
+            self.write(f"{name} = ({right[0]}, {right[1]})")
+        for position, (first, second) in enumerate(zip(left, right)):
+            if kind := joined_type(first.type, second.type):
+                item = self.new_name("v")
+                self.write(f"{item} = {name}[{position}]")
+                self.write(f"{ONLY_IN_MODEL}{item} = {kind.name}({item})")
+                self.define(item, kind(0))
+
+    def write_maybe_unassigned(self, depth):
+        name, value = self.new_name("v"), self.unfused(self.real(1))
+        self.write(f"{ONLY_IN_MODEL}if not is_checked(): {name} = {value.type.name}(0)")
+        with self.block(f"if {self.load([int64])} != 2:"):
+            self.write(f"{name} = {value}")
+        self.define(name, value.sample)
+
+    def write_mixed_loop(self, depth):
+        """The body is typed anew for each item."""
+        item, other = self.new_name("k"), self.real(0)
+        kinds = self.random.sample(self.input_types[:-1], 3)
+        with self.block(f"for {item} in ({', '.join(self.load([kind]).text for kind in kinds)}):"):
+            self.write(f"if {self.load([boolean])}: {self.pick('break', 'continue')}")
+            self.trace(f"{item} {self.pick('+', '-', '<')} {other}", int64)
 
     def iteration(self):
         """Return a `for` statement's targets and sequence, and samples of the targets."""

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import numpy as np
 
-checks_divisors = contextvars.ContextVar("checks_divisors", default=False)
+is_checked = contextvars.ContextVar("is_checked", default=False)
 
 
 class Type:
@@ -137,7 +137,7 @@ def _product(a, b):
 
 
 def _divide(compute, a, b):
-    if checks_divisors.get() and not b:
+    if is_checked.get() and not b:
         raise ZeroDivisionError
     kind, a, b = _promoted(a, b)
     if kind.is_integral:

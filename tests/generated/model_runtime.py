@@ -12,18 +12,20 @@ from model_numbers import (
     TYPES,
     Complex,
     Number,
-    checks_divisors,
     extreme,
     float32,
     float64,
     int32,
     int64,
+    is_checked,
     lift,
     uint64,
 )
 
+KERNEL_ERRORS = (ZeroDivisionError, UnboundLocalError, KeyError)
+
 ONLY_IN_MODEL = "#model "
-"""Starts a line that spells out a conversion which cujit makes where paths meet."""
+"""Starts a line that spells out what cujit does where paths meet."""
 
 
 def wrap(item):
@@ -152,6 +154,7 @@ def namespace():
     atomics = {"add": Number.__add__, "xor": Number.__xor__, "max": functools.partial(extreme, max)}
     return {kind.name: kind for kind in TYPES.values()} | {
         "settle": settle,
+        "is_checked": is_checked.get,
         "range": _range,
         "len": lambda items: lift(len(items)),
         "enumerate": lambda items, start=0: enumerate(items, int(start)),
@@ -184,12 +187,12 @@ def translate(source, mode="exec"):
 
 @contextlib.contextmanager
 def arithmetic(*, checked):
-    token = checks_divisors.set(checked)
+    token = is_checked.set(checked)
     try:
         with np.errstate(all="ignore"):
             yield
     finally:
-        checks_divisors.reset(token)
+        is_checked.reset(token)
 
 
 def launch(source, names, thread_count, arguments, *, checked):
@@ -208,7 +211,7 @@ def launch(source, names, thread_count, arguments, *, checked):
                     next(thread)
                 except StopIteration:
                     del threads[rank]
-                except (ZeroDivisionError, LookupError) as error:
+                except KERNEL_ERRORS as error:
                     raised.add(type(error))
                     del threads[rank]
     return raised

@@ -31,7 +31,7 @@ def run_on_device(source, options, arguments):
     try:
         cuda.jit(scope["kernel"], **options)[1, THREADS](arguments[0], *outputs)
         cuda.synchronize()
-    except (ZeroDivisionError, KeyError) as error:
+    except model_runtime.KERNEL_ERRORS as error:
         raised = type(error)
     return [array.copy_to_host() for array in outputs], raised
 
