@@ -3,6 +3,8 @@
 #include "compiler/program.h"
 #include "passes/control_flow.h"
 
+#include <set>
+
 namespace cujit::bindings {
 namespace {
 

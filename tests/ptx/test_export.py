@@ -60,7 +60,7 @@ def test_the_c_example(tmp_path, on_gpu):
     flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{TOOLKIT}/include"]
     flags += [f"-L{TOOLKIT}/lib64/stubs", "-l:libcuda.so.1", "-o", "launch"] if on_gpu else ["-c"]
     subprocess.run(["gcc", "launch.c", *flags], cwd=tmp_path, check=True)
-    assert ".target sm_75" in (tmp_path / "saxpy.h").read_text()
+    assert '".version 8.0\\n"\n".target sm_75' in (tmp_path / "saxpy.h").read_text()
     assert repr(cuda.load_module(tmp_path / "saxpy.h").saxpy).count("64") == 4
     if on_gpu:
         output = subprocess.check_output([tmp_path / "launch"], text=True)
@@ -108,6 +108,11 @@ def test_odd_names_and_strings_stay_text(compiler, run_export, tmp_path):
     assert (tmp_path / "a.ptx").read_bytes().endswith(embedded)
     assert list(cuda.load_module(tmp_path / "a.ptx")) == ["greet"]
     assert list(cuda.load_module(tmp_path / "b.h")) == ["mixed", "idle"]
+
+
+def test_a_newer_gpu_gets_the_ptx_version_that_it_needs(run_export, tmp_path):
+    assert run_export("out.ptx", "@greet", "--cc", "sm_120") == 0
+    assert ".version 8.7\n.target sm_120" in (tmp_path / "out.ptx").read_text()
 
 
 def test_a_cubin_holds_several_kernels(run_export, tmp_path):

@@ -43,6 +43,7 @@ def test_each_line_has_its_types_and_instructions():
     for source, opcode in [
         ("tile[i] = x[i] - x[0]", "sub.rn.f32"),
         ("cuda.syncthreads()", "bar"),
+        ("print(tile[0]) if i > 99 else None", "call.uni (retval0), vprintf"),
         ("out[i] = halve(tile[31 - i])", "st.global"),
     ]:
         assert [text for text in lines if any(p.startswith(opcode) for p in lines[text].ptx)] == [

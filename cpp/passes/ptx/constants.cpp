@@ -128,7 +128,8 @@ ir::Inst* floatLiteral(ir::Builder& builder, Tokens tokens) {
   if (tokens.size() != 1)
     return nullptr;
   const StringRef text = tokens[0].text;
-  for (const auto [prefix, scalar] : {std::pair{"0f", Scalar::F32}, std::pair{"0d", Scalar::F64}}) {
+  for (const auto& [prefix, scalar] :
+       {std::pair{"0f", Scalar::F32}, std::pair{"0d", Scalar::F64}}) {
     uint64_t bits = 0;
     if (text.starts_with_insensitive(prefix) && text.size() == 2 + (bitWidth(scalar) / 4) &&
         !text.drop_front(2).getAsInteger(16, bits))

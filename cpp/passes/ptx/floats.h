@@ -3,6 +3,8 @@
 
 #include "passes/ptx/instruction.h"
 
+#include <cmath>
+
 namespace cujit::passes {
 
 constexpr llvm::StringRef roundingModes = "rn rz rm rp";

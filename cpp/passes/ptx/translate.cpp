@@ -4,6 +4,8 @@
 #include "passes/ptx/instruction.h"
 #include "passes/rewrite.h"
 
+#include <set>
+
 namespace cujit::passes {
 namespace {
 

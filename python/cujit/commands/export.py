@@ -1,6 +1,7 @@
 """`python -m cujit export`: write kernels for programs that have no Python."""
 
 import argparse
+import contextlib
 import importlib
 import importlib.util
 import re
@@ -15,6 +16,8 @@ from cujit.cuda.compiler import standalone
 from cujit.cuda.foreign.ptx_text import checked_symbol
 
 _SUFFIXES = (".h", ".ptx", ".cubin")
+# Those of CUDA 12.0, 12.4, 12.8, 12.9 and 13.0.
+_PTX_VERSIONS = ("8.0", "8.4", "8.7", "8.8", "9.0")
 
 
 class UsageError(Exception):
@@ -88,6 +91,17 @@ def _export(target: str, signature: Any, modules: dict[str, Any]) -> Export:
     return Export(entry or attribute, compiled)
 
 
+def _portable_ptx(export: Export, cc: Capability | None) -> bytes:
+    """libNVVM stamps PTX with its own version, which older drivers refuse whatever the code uses."""
+    ptx = export.emit("ptx", cc)
+    for version in _PTX_VERSIONS:
+        older = re.sub(rb"(?m)^\.version .*", b".version " + version.encode(), ptx, count=1)
+        with contextlib.suppress(errors.LinkerError):
+            _core.link([(_core.InputKind.ptx, export.name.encode(), older)], architecture_of(cc))
+            return older
+    return ptx
+
+
 def _joined_cubin(exports: list[Export], cc: Capability | None) -> bytes:
     inputs = [(_core.InputKind.ptx, each.name.encode(), each.emit("ptx", cc)) for each in exports]
     return _core.link(inputs, architecture_of(cc))
@@ -107,7 +121,7 @@ def _contents(exports: list[Export], suffix: str, cc: Capability | None) -> byte
     if suffix == ".cubin":
         return cubins[0] if len(cubins) == 1 else _joined_cubin(exports, cc)
     parts = [
-        (each.name, c_header.parameters(each.compiled), each.emit("ptx", cc)) for each in exports
+        (each.name, c_header.parameters(each.compiled), _portable_ptx(each, cc)) for each in exports
     ]
     if suffix == ".ptx":
         name, fields, ptx = parts[0]

@@ -63,7 +63,9 @@ def _instructions_by_place(ptx: str, files: list[str]) -> dict[_Place, list[str]
     found = defaultdict(list)
     place = ("", 0)
     names = {number: _closest(files, name) for number, name in _FILE.findall(ptx)}
-    for text in map(str.strip, ptx.splitlines()):
+    # Only a call is spread over several lines.
+    joined = re.sub(r"(?m)^[ \t]*call\b[^;]*;", lambda call: " ".join(call[0].split()), ptx)
+    for text in map(str.strip, joined.splitlines()):
         if location := re.match(r"\.loc\s+(\d+)\s+(\d+)", text):
             place = (names.get(location[1], ""), int(location[2]))
         elif re.match(r"\.(visible|entry|func|weak)\b", text):
