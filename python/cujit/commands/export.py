@@ -92,7 +92,7 @@ def _export(target: str, signature: Any, modules: dict[str, Any]) -> Export:
 
 
 def _portable_ptx(export: Export, cc: Capability | None) -> bytes:
-    """libNVVM stamps PTX with its own version, which older drivers refuse whatever the code uses."""
+    """libNVVM stamps PTX with its own version, which older drivers refuse whatever it uses."""
     ptx = export.emit("ptx", cc)
     for version in _PTX_VERSIONS:
         older = re.sub(rb"(?m)^\.version .*", b".version " + version.encode(), ptx, count=1)
