@@ -124,6 +124,9 @@ void bindVariant(py::module_& module) {
       .def_readonly("assumptions", &Variant::assumptions)
       .def_readonly("target", &Variant::target)
       .def_property_readonly(
+          "is_draft",
+          [](const Variant& self) { return self.executable && self.executable->isDraft; })
+      .def_property_readonly(
           "is_from_disk",
           [](const Variant& self) { return self.executable && self.executable->isFromDisk; })
       .def_property_readonly("cpu_form",

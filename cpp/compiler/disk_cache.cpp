@@ -2,12 +2,12 @@
 
 #include "support/error.h"
 
-#include <llvm/ADT/ScopeExit.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/xxhash.h>
 
 #include <algorithm>
 #include <fcntl.h>
+#include <filesystem>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <vector>
@@ -101,10 +101,11 @@ std::optional<DiskCache> DiskCache::open() {
 
 std::optional<std::string> DiskCache::read(const std::string& key) const {
   const int file =
-      ::open((shardOf(key[0]) / key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+      ::open((shardOf(key[0]) + '/' + key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   if (file < 0)
     return std::nullopt;
-  const llvm::scope_exit closer([&] { close(file); });
+  const std::unique_ptr<const int, void (*)(const int*)> closer(
+      &file, [](const int* open) { close(*open); });
   struct stat status{};
   if (fstat(file, &status) != 0 || !isPrivate(status) || status.st_size < 8 ||
       static_cast<uint64_t>(status.st_size) > limit)
@@ -123,7 +124,7 @@ std::optional<std::string> DiskCache::read(const std::string& key) const {
 void DiskCache::write(const std::string& key, const std::string& contents) const {
   const fs::path shard = shardOf(key[0]);
   std::error_code ignored;
-  fs::create_directories((folder / "").parent_path().parent_path(), ignored);
+  fs::create_directories((fs::path(folder) / "").parent_path().parent_path(), ignored);
   mkdir(folder.c_str(), S_IRWXU);
   mkdir(shard.c_str(), S_IRWXU);
   std::string unfinished = shard / (key + ".XXXXXX");

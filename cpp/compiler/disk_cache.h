@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -29,11 +28,11 @@ public:
   /// Removes entries, and nothing else that the folder holds.
   void clear() const;
 
-  std::filesystem::path folder;
+  std::string folder;
   uint64_t limit;
 
 private:
-  std::filesystem::path shardOf(char digit) const { return folder / std::string{'k', digit}; }
+  std::string shardOf(char digit) const { return folder + "/k" + digit; }
 };
 
 } // namespace cujit::compiler

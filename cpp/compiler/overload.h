@@ -39,7 +39,8 @@ public:
 
   /// The best variant for a launch with a valid shape. The caller has filled all slots but those
   /// of the shape. The code lives as long as the overload.
-  Choice choose(Target target, unsigned multiprocessors, const LaunchShape& shape, uint64_t* slots);
+  Choice choose(Target target, unsigned multiprocessors, bool isCaptured, const LaunchShape& shape,
+                uint64_t* slots);
 
   std::vector<Variant> variants();
   /// The variant that a first launch with these arguments would get, not yet compiled.

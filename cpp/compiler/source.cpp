@@ -161,6 +161,7 @@ Code Compilation::generate(const passes::Lowered& lowered) const {
       .canRaise = lowered.canRaise,
       .isCooperative = lowered.isCooperative || source->linksCooperativeCode,
       .stackBytes = nvvm::recursionStackBytes(lowered.module),
+      .isDraft = lowered.options.effort != ir::Effort::Full,
   });
   if (target == hostProcessor)
     executable->hostKernel =

@@ -27,6 +27,7 @@ struct Executable {
   /// See nvvm::recursionStackBytes.
   uint64_t stackBytes = 0;
   bool isFromDisk = false;
+  bool isDraft = false;
 };
 
 /// What all the variants of a program are compiled from.

@@ -2,7 +2,8 @@
 //
 // The first launch pins all that it can. A launch that no variant fits drops the facts that
 // changed, and the next such launch drops every size. A shape that keeps coming back is then
-// compiled for again, in the background.
+// compiled for again, in the background. A short first launch runs a draft, which compiles in half
+// the time, while the best code is compiled in the background.
 #pragma once
 
 #include "compiler/launch_model.h"
@@ -22,6 +23,13 @@ struct Variant {
   std::shared_ptr<const Executable> executable;
 };
 
+/// The circumstances of a launch.
+struct Occasion {
+  unsigned multiprocessors;
+  /// A graph keeps the code that it is given for good.
+  bool isCaptured;
+};
+
 /// Callers hold the GIL, which guards the members. It is released while they wait for a compile.
 class VariantSet {
 public:
@@ -29,7 +37,7 @@ public:
   VariantSet(Variant general, const LaunchModel& model, bool specializes);
 
   /// Null where the launch needs the general variant.
-  const Executable* pick(Slots launch, unsigned multiprocessors);
+  const Executable* pick(Slots launch, const Occasion& occasion);
   const Variant& general();
   /// Oldest first.
   std::vector<Variant> list();
@@ -47,6 +55,10 @@ private:
     std::vector<Test> tests;
     /// It knows all there was to know about the launch that it was compiled for.
     bool isExact = false;
+    /// While this is valid, the variant's code is a draft.
+    std::shared_future<Code> best;
+    /// Launches may still be running it.
+    Code retiredDraft;
   };
 
   /// A shape that launches have had lately, and what has been true of all of them.
@@ -59,7 +71,9 @@ private:
 
   bool fits(const Entry& entry, Slots launch) const;
   Entry* find(Slots launch) const;
-  Entry& compileFor(Slots launch);
+  Entry& compileFor(Slots launch, bool mayDraft);
+  static void compile(Entry& entry, bool mayDraft);
+  static void finishDraft(Entry& entry, bool waits);
   Entry describeEntry(Facts facts, std::string reason, bool isExact) const;
   Entry& add(Entry entry);
   void warm(const Entry& serving, Slots launch);
@@ -84,7 +98,8 @@ private:
   std::array<Candidate, 8> candidates;
   uint64_t clock = 0;
   unsigned backgroundCount = 0;
-  std::future<Entry> pending;
+  Entry pendingEntry;
+  std::shared_future<Code> pending;
 };
 
 } // namespace cujit::compiler

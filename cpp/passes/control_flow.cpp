@@ -63,6 +63,10 @@ ControlFlow::ControlFlow(const Function& function) : nodes(function.blockCount()
   for (Block* block : blocks)
     for (const Block* next : block->successors())
       nodes[next->id].predecessors.push_back(block);
+  for (const Block* block : blocks)
+    for (const auto [position, from] : llvm::enumerate(block->insts.front()->blocks))
+      if (block->insts.front()->is(Op::Phi))
+        nodes[from->id].operand = static_cast<uint32_t>(position);
   for (Block* block : llvm::reverse(blocks))
     findLoop(block);
   for (Block* block : blocks)
@@ -136,7 +140,10 @@ llvm::ArrayRef<Inst*> phisOf(const Block* block) {
   return llvm::ArrayRef(block->insts).take_while([](Inst* inst) { return inst->is(Op::Phi); });
 }
 
-Inst* incomingValue(const Inst& phi, const Block* from) {
+Inst* ControlFlow::incomingValue(const Inst& phi, const Block* from) const {
+  if (const uint32_t likely = of(from).operand;
+      likely < phi.blocks.size() && phi.blocks[likely] == from)
+    return phi.operands[likely];
   const auto* found = llvm::find(phi.blocks, from);
   CUJIT_ASSERT(found != phi.blocks.end(), "a phi has no operand for one of its edges");
   return phi.operands[found - phi.blocks.begin()];

@@ -54,6 +54,9 @@ public:
     return of(from).position >= of(to).position;
   }
 
+  /// The operand that a phi takes on the edge from a block.
+  Inst* incomingValue(const Inst& phi, const Block* from) const;
+
   /// Inner loops come before the loops around them.
   const std::deque<Loop>& loops() const { return allLoops; }
   /// The innermost loop around the block, if any.
@@ -69,6 +72,8 @@ private:
     Block* dominator = nullptr;
     Loop* loop = nullptr;
     uint32_t position = 0;
+    /// Its likely place among the operands of its successor's phis.
+    uint32_t operand = 0;
     /// How many blocks it dominates, itself included.
     uint32_t size = 0;
   };
@@ -83,9 +88,6 @@ private:
 };
 
 llvm::ArrayRef<Inst*> phisOf(const Block* block);
-
-/// The operand that a phi takes on the edge from a block.
-Inst* incomingValue(const Inst& phi, const Block* from);
 
 template <typename Visit>
 void forEachInst(const Function& function, Visit visit) {

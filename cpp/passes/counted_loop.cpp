@@ -20,9 +20,13 @@ std::optional<Range> distance(const Inst* from, Range fromRange, const Inst* to,
   return rangeWithoutWrap(Op::Sub, Scalar::I64, toRange, fromRange);
 }
 
-int64_t tripsOver(int64_t distance, int64_t stride) {
+int64_t tripsOver(int64_t distance, int64_t stride, bool includesBound) {
+  if (includesBound && distance >= 0)
+    return std::min(distance / stride, INT64_MAX - 1) + 1;
   return distance <= 0 ? 0 : (distance - 1) / stride + 1;
 }
+
+} // namespace
 
 bool hasOneExit(const Loop& loop, const ControlFlow& flow) {
   return llvm::all_of(llvm::drop_begin(loop.blocks), [&](const Block* block) {
@@ -31,13 +35,12 @@ bool hasOneExit(const Loop& loop, const ControlFlow& flow) {
   });
 }
 
-} // namespace
-
 std::optional<CountedLoop> countLoop(const Loop& loop, const ControlFlow& flow,
                                      const Ranges& ranges) {
   const Inst* branch = loop.header->terminator();
   if (!branch->is(Op::Branch) || !flow.contains(loop, branch->blocks[0]) ||
-      flow.contains(loop, branch->blocks[1]) || !branch->operands[0]->is(Op::SLt))
+      flow.contains(loop, branch->blocks[1]) ||
+      !(branch->operands[0]->is(Op::SLt) || branch->operands[0]->is(Op::SLe)))
     return std::nullopt;
   const Inst* test = branch->operands[0];
   const bool isUpwards = test->operands[0]->is(Op::Phi) && test->operands[0]->parent == loop.header;
@@ -68,8 +71,10 @@ std::optional<CountedLoop> countLoop(const Loop& loop, const ControlFlow& flow,
   const Range span =
       (isUpwards ? distance(start, starts, bound, bounds) : distance(bound, bounds, start, starts))
           .value_or(Range{});
-  const Range trips{tripsOver(span.low, std::abs(step)), tripsOver(span.high, std::abs(step))};
-  return CountedLoop{cursor, step, trips, hasOneExit(loop, flow)};
+  const bool includesBound = test->is(Op::SLe);
+  const Range trips{tripsOver(span.low, std::abs(step), includesBound),
+                    tripsOver(span.high, std::abs(step), includesBound)};
+  return CountedLoop{cursor, step, trips};
 }
 
 } // namespace cujit::passes

@@ -11,9 +11,10 @@ struct CountedLoop {
   int64_t step;
   /// How often the test can hold.
   Range trips;
-  /// The header's is the only way out.
-  bool hasOneExit;
 };
+
+/// Whether only the header leads out of the loop.
+bool hasOneExit(const Loop& loop, const ControlFlow& flow);
 
 std::optional<CountedLoop> countLoop(const Loop& loop, const ControlFlow& flow,
                                      const Ranges& ranges);

@@ -21,6 +21,8 @@ constexpr double muchReuse = 0.25;
 /// In instructions, for tiles that save loads and for those that only batch them.
 constexpr double sizeLimitWithReuse = 2600;
 constexpr double sizeLimit = 1000;
+/// A thread that does more has little to gain from a tile that saves no loads.
+constexpr double longThread = 250;
 /// Loaded values that a thread may hold at once.
 constexpr double registerLimit = 96;
 
@@ -168,10 +170,12 @@ Tile chooseTile(const Function& thread, const ThreadProfile& profile, const Fact
   if (reusesDown)
     tile.height = longestSide;
   // Enough loads in flight to cover the memory's latency.
-  while (hasRows && tile.height < longestSide && bytes * tile.area() < 2 * widestAccess)
+  while (hasRows && tile.height < longestSide && bytes * tile.area() < 1.5 * widestAccess)
     tile.height *= 2;
 
   const bool reuses = reusesAcross || reusesDown;
+  if (!reuses && profile.work > longThread)
+    return {};
   largest = std::min(largest, (reuses ? sizeLimitWithReuse : sizeLimit) / (profile.size + 1));
   if (!reusesDown)
     largest = std::min(largest, registerLimit / (heldValues + 1));

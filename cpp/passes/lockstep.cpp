@@ -75,7 +75,7 @@ private:
 
   void followEdge(const Block& from, const Block& to) {
     follow(to, [&](size_t position, size_t thread) {
-      return threads[thread][incomingValue(*to.insts[position], &from)];
+      return threads[thread][flow.incomingValue(*to.insts[position], &from)];
     });
   }
 

@@ -5,6 +5,7 @@
 #include "passes/patch_loop.h"
 #include "passes/simplify.h"
 #include "passes/specialize.h"
+#include "passes/spread_loops.h"
 #include "support/text.h"
 
 namespace cujit::passes {
@@ -32,6 +33,10 @@ public:
     if (!findActiveBox())
       return std::nullopt;
     context.reduce(thread, premisesFor(active));
+    if (isPinned && facts.isDisjoint && context.switches.allows(Pass::Spread))
+      spreadLoops();
+    if (isPinned && threads() < smallLaunch)
+      return std::nullopt;
     const ThreadProfile profile(*thread, Ranges(*thread, premisesFor(active)), active);
     mapping.axes = chooseAxes(profile, extents);
     mapping.patch = choosePatch(profile, mapping.axes, extents);
@@ -41,7 +46,7 @@ public:
     const std::optional<Tiling> tiling = chooseTiling(profile);
     const bool isShort =
         profile.work <= shortThread && threads() >= 2.0 * resident(residentThreads);
-    if (!tiling && !isShort && merged.atomicTargets.empty() && !improvesWarps(profile))
+    if (!tiling && !isShort && merged.atomicTargets.empty() && !isSpread && !improvesWarps(profile))
       return std::nullopt;
 
     if (tiling)
@@ -88,7 +93,31 @@ private:
       knownExtents[axis] = isKnown ? static_cast<uint32_t>(extents[axis]) : 0;
       isPinned &= isKnown;
     }
-    return threads() >= smallLaunch || !isPinned;
+    return true;
+  }
+
+  void spreadLoops() {
+    for (unsigned nested = 0; nested < 3 && spreadOutermostLoop(); ++nested)
+      context.reduce(thread, premisesFor(active));
+  }
+
+  bool spreadOutermostLoop() {
+    if (ControlFlow(*thread).loops().empty())
+      return false;
+    const Ranges ranges(*thread, premisesFor(active));
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      const int64_t length = int64_t{limits.grid[axis]} * limits.block[axis];
+      const int64_t longest = INT32_MAX / (volumeOf(active) / extents[axis]);
+      const std::optional<int64_t> spread = extents[axis] == length
+                                                ? spreadLoop(*thread, ranges, axis, length, longest)
+                                                : std::nullopt;
+      if (spread) {
+        active[axis].high = *spread - 1;
+        extents[axis] = knownExtents[axis] = static_cast<uint32_t>(*spread);
+        return isSpread = true;
+      }
+    }
+    return false;
   }
 
   bool improvesWarps(const ThreadProfile& profile) const {
@@ -165,6 +194,8 @@ private:
     std::string text =
         concat("blocks of ", mapping.patch[0], " x ", mapping.patch[1], " x ", mapping.patch[2],
                " threads, with lanes along ", "xyz"[mapping.axes[0]]);
+    if (isSpread)
+      text += "; each iteration of the grid-stride loop is a thread";
     if (tiling)
       text +=
           concat("; each thread runs a tile of ", tiling->tile.width, " x ", tiling->tile.height);
@@ -183,6 +214,7 @@ private:
   Extents extents{};
   Dim3 knownExtents{};
   bool isPinned = true;
+  bool isSpread = false;
   Merged merged;
   Mapping& mapping = merged.mapping;
 };

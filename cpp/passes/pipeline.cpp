@@ -12,6 +12,7 @@
 #include "passes/memory_facts.h"
 #include "passes/merge_blocks.h"
 #include "passes/narrow.h"
+#include "passes/overlap_divisions.h"
 #include "passes/parameters.h"
 #include "passes/ptx/translate.h"
 #include "passes/schedule_loops.h"
@@ -77,6 +78,8 @@ public:
       optional(Pass::Addresses, &Pipeline::splitAddresses);
     optional(Pass::Floats, &Pipeline::cheapenFloats);
     optional(Pass::Narrow, &Pipeline::narrowIntegers);
+    if (isTuned && !request.isForHost && !result.options.fastmath)
+      optional(Pass::Divisions, &Pipeline::overlapDivisions);
     if (isTuned)
       optional(Pass::Schedule, &Pipeline::scheduleLoops);
     step("parameters", &Pipeline::declareParameters);
@@ -229,6 +232,18 @@ private:
     return outcome(transform(pass), "operations are done in 32 bits");
   }
 
+  double mostThreads() const {
+    return static_cast<double>(volume(premises.limits.grid)) *
+           static_cast<double>(volume(premises.limits.block));
+  }
+
+  std::string overlapDivisions() {
+    // With many threads, other warps fill the waits.
+    if (mostThreads() > 1024.0 * request.multiprocessors)
+      return "";
+    return outcome(transform(passes::overlapDivisions), "divisions and square roots overlap");
+  }
+
   std::string scheduleLoops() {
     if (ControlFlow(module.root()).loops().empty())
       return "";
@@ -239,11 +254,9 @@ private:
   ir::Effort chooseEffort() {
     const ThreadProfile profile(module.root(), analyze(module.root(), premises),
                                 Box{{{0, 0}, {0, 0}, {0, 0}}});
-    const double threads =
-        static_cast<double>(volume(premises.limits.grid) * volume(premises.limits.block));
     // A lone warp issues about every fourth clock, and a busy multiprocessor 64 threads a clock.
     const double clocks =
-        profile.mostWork * std::max(4.0, threads / (64.0 * request.multiprocessors));
+        profile.mostWork * std::max(4.0, mostThreads() / (64.0 * request.multiprocessors));
     if (clocks <= minimalEffortClocks)
       return ir::Effort::Minimal;
     return clocks <= quickEffortClocks ? ir::Effort::Quick : ir::Effort::Full;

@@ -132,7 +132,9 @@ private:
     }
     const Inst& last = *block.terminator();
     for (const auto [side, next] : llvm::enumerate(last.blocks))
-      if (!last.is(Op::Branch) || ranges.operand(&last, 0) != Range::exactly(side == 0 ? 0 : -1))
+      // A loop's exit counts from the first round, or each loop in a row would cost a round.
+      if (!last.is(Op::Branch) || ranges.operand(&last, 0) != Range::exactly(side == 0 ? 0 : -1) ||
+          flow.loopOf(next) != flow.loopOf(&block))
         leave(block, *next);
   }
 
@@ -148,7 +150,7 @@ private:
     for (const Inst* phi : phisOf(&to))
       if (isInteger(phi->type))
         include((flow.isBackEdge(&from, &to) ? returning : forward)[phi->id],
-                at(incomingValue(*phi, &from)));
+                at(flow.incomingValue(*phi, &from)));
     forgetSince(mark);
   }
 

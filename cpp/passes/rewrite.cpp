@@ -187,7 +187,7 @@ void Copier::copyBranch(const Inst& branch) {
 void Copier::follow(const Block* from, const Block* to) {
   Edge edge{builder.block(), {}, builder.location};
   for (const Inst* phi : phisOf(to))
-    edge.values.push_back((*this)[incomingValue(*phi, from)]);
+    edge.values.push_back((*this)[flow.incomingValue(*phi, from)]);
   addEdge(to, std::move(edge));
 }
 

@@ -13,16 +13,20 @@ enum class Pass : uint8_t {
   Unroll,
   Memory,
   Merge,
+  Spread,
   Tile,
   Atomics,
   Addresses,
   Narrow,
   Floats,
+  Divisions,
+  Schedule,
+  Draft,
 };
 
-constexpr std::array<std::string_view, 10> passNames{"specialize", "ranges", "unroll",  "memory",
-                                                     "merge",      "tile",   "atomics", "addresses",
-                                                     "narrow",     "floats"};
+constexpr std::array<std::string_view, 14> passNames{
+    "specialize", "ranges",    "unroll", "memory", "merge",     "spread",   "tile",
+    "atomics",    "addresses", "narrow", "floats", "divisions", "schedule", "draft"};
 
 struct Switches {
   /// One bit per Pass.

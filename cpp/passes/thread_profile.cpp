@@ -39,9 +39,9 @@ struct Trend {
 
 double costOf(const Inst& inst) {
   switch (inst.op) {
-  case Op::Math: return 30;
+  case Op::Math: return inst.type == Scalar::F32 ? 25 : 70;
   case Op::FDiv:
-  case Op::Sqrt: return 10;
+  case Op::Sqrt: return inst.type == Scalar::F64 ? 24 : 10;
   case Op::SDiv:
   case Op::SRem:
   case Op::UDiv:
@@ -68,12 +68,13 @@ public:
   }
 
   void run() {
-    llvm::DenseMap<const Loop*, double> counts{{nullptr, 1}};
+    llvm::DenseMap<const Loop*, Count> counts{{nullptr, {}}};
     for (const Block* block : flow.order()) {
       const Loop* loop = flow.loopOf(block);
       if (flow.isHeader(block)) {
-        const double count = counts.lookup(loop->parent) * tripsOf(*loop);
-        counts[loop] = count;
+        const Count outer = counts.lookup(loop->parent);
+        const Count own = tripsOf(*loop);
+        counts[loop] = {outer.likely * own.likely, outer.most * own.most};
       }
       for (const Inst* inst : block->insts)
         visit(*inst, counts.lookup(loop));
@@ -81,23 +82,30 @@ public:
   }
 
 private:
-  double tripsOf(const Loop& loop) const {
+  struct Count {
+    double likely = 1;
+    double most = 1;
+  };
+
+  Count tripsOf(const Loop& loop) const {
     const std::optional<CountedLoop> counted = countLoop(loop, flow, ranges);
     if (!counted)
-      return unknownTrips;
+      return {unknownTrips, INFINITY};
     const auto most = static_cast<double>(std::max<int64_t>(counted->trips.high, 1));
-    return std::clamp(unknownTrips, static_cast<double>(counted->trips.low), most);
+    return {std::clamp(unknownTrips, static_cast<double>(counted->trips.low), most), most};
   }
 
-  void visit(const Inst& inst, double count) {
+  void visit(const Inst& inst, Count count) {
     trends[inst.id] = evaluate(inst);
-    profile.work += costOf(inst) * count;
+    profile.work += costOf(inst) * count.likely;
+    const bool isOpenEnded = inst.is(Op::Call) || inst.is(Op::Sleep) || inst.is(Op::InlinePtx);
+    profile.mostWork += isOpenEnded ? INFINITY : std::max(costOf(inst), 0.1) * count.most;
     profile.size += costOf(inst);
     profile.hasLocalBuffers |= inst.is(Op::Address);
     if (inst.is(Op::Load) || inst.is(Op::Store) || inst.is(Op::Atomic))
       profile.accesses.push_back({&inst,
                                   byteWidth((inst.is(Op::Store) ? *inst.operands[1] : inst).type),
-                                  count, trends[inst.operands[0]->id].slopes});
+                                  count.likely, trends[inst.operands[0]->id].slopes});
     if ((inst.op >= Op::Eq && inst.op <= Op::ULe) || (inst.op >= Op::SMin && inst.op <= Op::URem))
       trimInterior(inst);
   }

@@ -27,6 +27,8 @@ struct ThreadProfile {
   /// integer arithmetic that neighbouring threads share is left out.
   double work = 0;
   double size = 0;
+  /// The most that a thread can run, which is infinite if a loop cannot be counted.
+  double mostWork = 0;
   std::vector<Access> accesses;
   /// The box less its rim, where tests of a coordinate come out otherwise than in the middle.
   Box interior;

@@ -22,6 +22,8 @@ struct Plan {
   /// Of one iteration, once the loops inside it are unrolled.
   size_t size = 0;
   bool hasLoops = false;
+  /// Iterations that come first, so that the rounds of four start at a multiple of four.
+  int64_t lead = 0;
 };
 
 using Plans = llvm::DenseMap<const Loop*, Plan>;
@@ -45,13 +47,14 @@ Method chooseMethod(const Loop& loop, const Plan& plan, size_t budget) {
   const Range trips = plan.counted.trips;
   if (trips.high <= 1)
     return Method::AtMostOnce;
-  if (!trips.isConstant() || plan.hasLoops)
+  if (plan.hasLoops)
     return Method::Keep;
-  if (trips.low <= mostWholeTrips && plan.size * trips.low <= std::min(loopLimit, budget))
+  if (trips.isConstant() && trips.low <= mostWholeTrips &&
+      plan.size * trips.low <= std::min(loopLimit, budget))
     return Method::Whole;
   const bool isWorthIt = plan.size <= smallBody && plan.size * 2 * factor <= budget &&
-                         trips.low >= 2 * factor && trips.low <= INT32_MAX &&
-                         hasMovingLoad(loop, plan.counted.cursor);
+                         trips.low >= factor && trips.low <= INT32_MAX &&
+                         trips.high / 2 <= trips.low && hasMovingLoad(loop, plan.counted.cursor);
   return isWorthIt ? Method::Fourfold : Method::Keep;
 }
 
@@ -62,13 +65,15 @@ Plans planLoops(const ControlFlow& flow, const Ranges& ranges, size_t budget) {
       plans[loop].size += block->insts.size();
   for (const Loop& loop : flow.loops()) {
     Plan& plan = plans[&loop];
-    if (const auto counted = countLoop(loop, flow, ranges); counted && counted->hasOneExit) {
+    if (const auto counted = countLoop(loop, flow, ranges); counted && hasOneExit(loop, flow)) {
       plan.counted = *counted;
       plan.method = chooseMethod(loop, plan, budget);
+      if (const Inst* start = counted->cursor->operands[0]; start->isConst() && counted->step == 1)
+        plan.lead = static_cast<int64_t>(-start->immediate % factor);
     }
     const int64_t trips = plan.counted.trips.low;
     const size_t copies = plan.method == Method::Whole      ? trips
-                          : plan.method == Method::Fourfold ? factor + trips % factor
+                          : plan.method == Method::Fourfold ? plan.lead + factor + 1
                                                             : 1;
     budget -= plan.size * (copies - 1);
     if (loop.parent) {
@@ -124,19 +129,23 @@ private:
   void copyIterations(const Loop& loop, const Plan& plan) {
     int64_t remaining = plan.counted.trips.low;
     if (plan.method == Method::Fourfold) {
-      copyFourfold(loop, plan.counted);
+      iterate(loop, plan.lead);
+      remaining -= plan.lead;
+      copyFourfold(loop, plan.counted, remaining / factor);
       remaining %= factor;
+      if (remaining > 1 || !plan.counted.trips.isConstant())
+        return copier.copyBlocks(loop.blocks);
     }
     iterate(loop, remaining);
     if (enterHeader(loop))
       leave(loop);
   }
 
-  void copyFourfold(const Loop& loop, const CountedLoop& counted) {
+  void copyFourfold(const Loop& loop, const CountedLoop& counted, int64_t rounds) {
     if (!copier.arrive(loop.header, false))
       return;
     const Insts starts = copier[phisOf(loop.header)];
-    const int64_t lastOffset = (counted.trips.low / factor - 1) * factor * counted.step;
+    const int64_t lastOffset = (rounds - 1) * factor * counted.step;
     Inst* last =
         builder.add(copier[counted.cursor], builder.integer(counted.cursor->type, lastOffset));
     NewLoop unrolled(builder, starts);

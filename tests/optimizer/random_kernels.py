@@ -86,7 +86,7 @@ class Writer:
 
     def integer(self, depth=3):
         if depth <= 0:
-            constant = str(self.pick(*SMALL, *EDGES))
+            constant = f"int64({self.pick(*SMALL, *EDGES)})"
             register = f"int64({self.pick(*REGISTERS)})"
             return self.pick(*self.indices, "p", "q", "n", "big", "h", "w", constant, register)
         a, b = self.integer(depth - 1), self.integer(self.rng.randrange(depth))

@@ -32,6 +32,11 @@ class Variant:
         return self._handle.assumptions
 
     @property
+    def is_draft(self) -> bool:
+        """Whether its code is a quick draft, which a later launch will swap for the best."""
+        return self._handle.is_draft
+
+    @property
     def from_disk(self) -> bool:
         """Whether it came from the disk cache."""
         return self._handle.is_from_disk
