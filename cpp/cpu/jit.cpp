@@ -35,6 +35,17 @@ T require(llvm::Expected<T> result) {
     return std::move(*result);
 }
 
+/// Each of these features takes with it all that build on it.
+void limitVectors(orc::JITTargetMachineBuilder& builder) {
+  const char* setting = std::getenv("CUJIT_CPU_VECTOR_BITS"); // NOLINT(concurrency-mt-unsafe)
+  const std::string_view bits = setting ? setting : "";
+  if (!bits.empty() && bits != "128" && bits != "256" && bits != "512")
+    throw Error("ValueError",
+                concat("CUJIT_CPU_VECTOR_BITS must be 128, 256 or 512, not '", bits, "'."));
+  if (builder.getTargetTriple().isX86() && (bits == "128" || bits == "256"))
+    builder.addFeatures({bits == "128" ? "-avx" : "-avx512f"});
+}
+
 const orc::JITTargetMachineBuilder& host() {
   static const auto& builder = *[] {
     llvm::InitializeNativeTarget();
@@ -42,6 +53,7 @@ const orc::JITTargetMachineBuilder& host() {
     llvm::InitializeNativeTargetAsmParser();
     auto* detected =
         new orc::JITTargetMachineBuilder(require(orc::JITTargetMachineBuilder::detectHost()));
+    limitVectors(*detected);
     detected->setRelocationModel(llvm::Reloc::PIC_).setCodeModel(llvm::CodeModel::Small);
     detected->getOptions().AllowFPOpFusion = llvm::FPOpFusion::Strict;
     return detected;

@@ -10,6 +10,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 
+#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/Transforms/Utils/LCSSA.h>
@@ -101,10 +102,12 @@ private:
 };
 
 unsigned maskedVectorBits(const llvm::TargetMachine& machine) {
-  const llvm::StringRef features = machine.getTargetFeatureString();
-  if (features.contains("+avx512bw"))
+  if (!machine.getTargetTriple().isX86())
+    return 0;
+  const llvm::MCSubtargetInfo& processor = *machine.getMCSubtargetInfo();
+  if (processor.checkFeatures("+avx512bw"))
     return 512;
-  return features.contains("+avx2") ? 256 : 0;
+  return processor.checkFeatures("+avx2") ? 256 : 0;
 }
 
 /// No other processor sees a block's shared memory. Until lanes have been taken apart, though,

@@ -21,6 +21,21 @@ def test_random_control_flow(seed):
 
 
 @pytest.mark.cpu
+@pytest.mark.parametrize("bits", [128, 256])
+def test_processors_with_narrower_vectors(run_python, bits):
+    program = f"""
+        import re, sys
+        sys.path.append({str(Path(__file__).parent)!r})
+        import lane_programs
+
+        for seed in (0, 1, 2, 5):
+            print(*re.findall(r"\\d+", lane_programs.check(seed)))
+    """
+    lanes = run_python(program, CUJIT_CPU_VECTOR_BITS=str(bits)).stdout.split()
+    assert max(map(int, lanes), default=0) <= bits // 32
+
+
+@pytest.mark.cpu
 @pytest.mark.no_debug
 @pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs masked vectors")
 def test_lanes_follow_the_dimension_that_is_contiguous():

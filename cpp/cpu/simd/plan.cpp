@@ -120,6 +120,12 @@ private:
     switch (formOf(inst, variation)) {
     case Form::Once:
     case Form::Summed: return own;
+    case Form::Spaced:
+      // Only AVX-512 can mask single bytes and halves.
+      if (vectorBits >= 512 ||
+          llvm::getLoadStoreType(const_cast<Instruction*>(&inst))->getScalarSizeInBits() >= 32)
+        return 2;
+      [[fallthrough]];
     case Form::Scattered: return gatherCostPerLane * width;
     case Form::PerLane: return (own + 3) * width;
     default:
