@@ -37,11 +37,14 @@ class Case(ABC):
     streaming = False
     """It reads or writes each array once and does little else, so it can be held to a copy."""
     atomics_bound = False
-    held_out = False
-    """Written after the optimiser was tuned."""
     tolerance = 1e-4
     outliers = 0.0
     """The share of outputs that may differ, where a last bit decides a branch or a truncation."""
+
+    @property
+    def held_out(self):
+        """Whether it was written after the optimiser was tuned."""
+        return self.twin_path().stem == "held_out"
 
     @abstractmethod
     def kernel(self, cuda):

@@ -57,7 +57,7 @@ def first_launch(cuda, case, until_settled):
     problem = case.make(case.small)
     arguments = libraries.upload(problem.arguments, cuda.to_device)
 
-    kernels = []  # Dropping a kernel would cancel its background compile.
+    kernels = []  # Unloading the kernel is no part of the figure.
 
     def run():
         kernels.append(case.kernel(cuda))

@@ -5,11 +5,11 @@ shape and float types, as a CUDA C++ programmer would write it: `int` indices an
 """
 
 from benchmarks.case import Case
-from benchmarks.kernels import algebra, images, reductions, simulation, stencils
+from benchmarks.kernels import algebra, held_out, images, reductions, simulation, stencils
 
 CASES = {
     case.name: case()
-    for module in (algebra, stencils, images, reductions, simulation)
+    for module in (algebra, stencils, images, reductions, simulation, held_out)
     for case in vars(module).values()
     if isinstance(case, type) and case.__base__ is Case
 }
