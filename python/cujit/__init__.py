@@ -4,7 +4,7 @@
 """
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cujit import cuda as cuda
 from cujit import errors as errors
@@ -27,13 +27,13 @@ if TYPE_CHECKING:
     from cujit._patch import patch_numba as patch_numba
     from cujit.cuda import guvectorize as guvectorize
     from cujit.cuda import vectorize as vectorize
+else:
 
-
-def __getattr__(name: str) -> Any:
-    if name == "extending":
-        return importlib.import_module("cujit.extending")
-    if name == "patch_numba":
-        return importlib.import_module("cujit._patch").patch_numba
-    if name in ("vectorize", "guvectorize"):
-        return getattr(cuda, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name):
+        if name == "extending":
+            return importlib.import_module("cujit.extending")
+        if name == "patch_numba":
+            return importlib.import_module("cujit._patch").patch_numba
+        if name in ("vectorize", "guvectorize"):
+            return getattr(cuda, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

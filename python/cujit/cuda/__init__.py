@@ -1,7 +1,7 @@
 """Kernels, device memory and streams, under the names of `numba.cuda`."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cujit import config as config
 from cujit import errors as errors
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from cujit.cuda import bf16 as bf16
     from cujit.cuda import cudadrv as cudadrv
     from cujit.cuda import fp16 as fp16
+    from cujit.cuda import launchconfig as launchconfig
     from cujit.cuda import libdevice as libdevice
     from cujit.cuda import optimizer as optimizer
     from cujit.cuda import random as random
@@ -112,113 +113,56 @@ if TYPE_CHECKING:
     from cujit.library.collectives import warp_reduce as warp_reduce
     from cujit.library.collectives import warp_scan as warp_scan
 
-# What is imported on first use: "module", or "module:attribute".
+# The same names, by the module that each is imported from on first use.
 _LAZY = {
-    "launchconfig": "cujit.cuda.launchconfig",
-    "load_module": "cujit.cuda.foreign.modules:load_module",
-    "Archive": "cujit.cuda.foreign.linkable:Archive",
-    "CUSource": "cujit.cuda.foreign.linkable:CUSource",
-    "Cubin": "cujit.cuda.foreign.linkable:Cubin",
-    "Fatbin": "cujit.cuda.foreign.linkable:Fatbin",
-    "LTOIR": "cujit.cuda.foreign.linkable:LTOIR",
-    "LinkableCode": "cujit.cuda.foreign.linkable:LinkableCode",
-    "Object": "cujit.cuda.foreign.linkable:Object",
-    "PTXSource": "cujit.cuda.foreign.linkable:PTXSource",
-    "declare_device": "cujit.cuda.foreign.linkable:declare_device",
-    "In": "cujit.cuda.args:In",
-    "InOut": "cujit.cuda.args:InOut",
-    "Out": "cujit.cuda.args:Out",
-    "DeviceNDArray": "cujit.cuda.cudadrv.devicearray:DeviceNDArray",
-    "close": "cujit.cuda.cudadrv.devices:close",
-    "cuda_error": "cujit.cuda.cudadrv.devices:cuda_error",
-    "current_context": "cujit.cuda.cudadrv.devices:current_context",
-    "detect": "cujit.cuda.cudadrv.devices:detect",
-    "get_current_device": "cujit.cuda.cudadrv.devices:get_current_device",
-    "gpus": "cujit.cuda.cudadrv.devices:gpus",
-    "is_available": "cujit.cuda.cudadrv.devices:is_available",
-    "is_bfloat16_supported": "cujit.cuda.cudadrv.devices:is_bfloat16_supported",
-    "is_float16_supported": "cujit.cuda.cudadrv.devices:is_float16_supported",
-    "is_fp8_supported": "cujit.cuda.cudadrv.devices:is_fp8_supported",
-    "is_supported_version": "cujit.cuda.cudadrv.devices:is_supported_version",
-    "list_devices": "cujit.cuda.cudadrv.devices:list_devices",
-    "profile_start": "cujit.cuda.cudadrv.devices:profile_start",
-    "profile_stop": "cujit.cuda.cudadrv.devices:profile_stop",
-    "profiling": "cujit.cuda.cudadrv.devices:profiling",
-    "require_context": "cujit.cuda.cudadrv.devices:require_context",
-    "select_device": "cujit.cuda.cudadrv.devices:select_device",
-    "synchronize": "cujit.cuda.cudadrv.devices:synchronize",
-    "Graph": "cujit.cuda.graphs:Graph",
-    "graph": "cujit.cuda.graphs:graph",
-    "as_cuda_array": "cujit.cuda.interop:as_cuda_array",
-    "from_cuda_array_interface": "cujit.cuda.interop:from_cuda_array_interface",
-    "from_dlpack": "cujit.cuda.interop:from_dlpack",
-    "is_cuda_array": "cujit.cuda.interop:is_cuda_array",
-    "IpcHandle": "cujit.cuda.ipc:IpcHandle",
-    "open_ipc_array": "cujit.cuda.ipc:open_ipc_array",
-    "defer_cleanup": "cujit.cuda.memory:defer_cleanup",
-    "device_array": "cujit.cuda.memory:device_array",
-    "device_array_like": "cujit.cuda.memory:device_array_like",
-    "managed_array": "cujit.cuda.memory:managed_array",
-    "mapped": "cujit.cuda.memory:mapped",
-    "mapped_array": "cujit.cuda.memory:mapped_array",
-    "mapped_array_like": "cujit.cuda.memory:mapped_array_like",
-    "pinned": "cujit.cuda.memory:pinned",
-    "pinned_array": "cujit.cuda.memory:pinned_array",
-    "pinned_array_like": "cujit.cuda.memory:pinned_array_like",
-    "to_device": "cujit.cuda.memory:to_device",
-    "trim": "cujit.cuda.memory:trim",
-    "BaseCUDAMemoryManager": "cujit.cuda.memory_managers:BaseCUDAMemoryManager",
-    "GetIpcHandleMixin": "cujit.cuda.memory_managers:GetIpcHandleMixin",
-    "HostOnlyCUDAMemoryManager": "cujit.cuda.memory_managers:HostOnlyCUDAMemoryManager",
-    "MappedMemory": "cujit.cuda.memory_managers:MappedMemory",
-    "MemoryInfo": "cujit.cuda.memory_managers:MemoryInfo",
-    "MemoryPointer": "cujit.cuda.memory_managers:MemoryPointer",
-    "PinnedMemory": "cujit.cuda.memory_managers:PinnedMemory",
-    "set_memory_manager": "cujit.cuda.memory_managers:set_memory_manager",
-    "Event": "cujit.cuda.streams:Event",
-    "Stream": "cujit.cuda.streams:Stream",
-    "default_stream": "cujit.cuda.streams:default_stream",
-    "event": "cujit.cuda.streams:event",
-    "event_elapsed_time": "cujit.cuda.streams:event_elapsed_time",
-    "external_stream": "cujit.cuda.streams:external_stream",
-    "legacy_default_stream": "cujit.cuda.streams:legacy_default_stream",
-    "per_thread_default_stream": "cujit.cuda.streams:per_thread_default_stream",
-    "stream": "cujit.cuda.streams:stream",
-    "args": "cujit.cuda.args",
-    "cudadrv": "cujit.cuda.cudadrv",
-    "devicearray": "cujit.cuda.cudadrv.devicearray",
-    "devices": "cujit.cuda.cudadrv.devices",
-    "driver": "cujit.cuda.cudadrv.driver",
-    "runtime": "cujit.cuda.cudadrv.runtime",
-    "compile": "cujit.cuda.compiler:compile",
-    "compile_all": "cujit.cuda.compiler:compile_all",
-    "compile_for_current_device": "cujit.cuda.compiler:compile_for_current_device",
-    "compile_ptx": "cujit.cuda.compiler:compile_ptx",
-    "compile_ptx_for_current_device": "cujit.cuda.compiler:compile_ptx_for_current_device",
-    "bf16": "cujit.cuda.bf16",
-    "block_reduce": "cujit.library.collectives:block_reduce",
-    "block_scan": "cujit.library.collectives:block_scan",
-    "extending": "cujit.extending",
-    "fp16": "cujit.cuda.fp16",
-    "libdevice": "cujit.cuda.libdevice",
-    "guvectorize": "cujit.cuda.ufuncs.builders:guvectorize",
-    "optimizer": "cujit.cuda.optimizer",
-    "random": "cujit.cuda.random",
-    "Reduce": "cujit.cuda.ufuncs.reduction:Reduce",
-    "reduce": "cujit.cuda.ufuncs.reduction:reduce",
-    "vectorize": "cujit.cuda.ufuncs.builders:vectorize",
-    "warp_reduce": "cujit.library.collectives:warp_reduce",
-    "warp_scan": "cujit.library.collectives:warp_scan",
+    "cujit": "extending",
+    "cujit.cuda": "args bf16 cudadrv fp16 launchconfig libdevice optimizer random",
+    "cujit.cuda.args": "In InOut Out",
+    "cujit.cuda.compiler": """
+        compile compile_all compile_for_current_device compile_ptx compile_ptx_for_current_device
+    """,
+    "cujit.cuda.cudadrv": "devicearray devices driver runtime",
+    "cujit.cuda.cudadrv.devicearray": "DeviceNDArray",
+    "cujit.cuda.cudadrv.devices": """
+        close cuda_error current_context detect get_current_device gpus is_available
+        is_bfloat16_supported is_float16_supported is_fp8_supported is_supported_version
+        list_devices profile_start profile_stop profiling require_context select_device synchronize
+    """,
+    "cujit.cuda.foreign.linkable": """
+        Archive CUSource Cubin Fatbin LTOIR LinkableCode Object PTXSource declare_device
+    """,
+    "cujit.cuda.foreign.modules": "load_module",
+    "cujit.cuda.graphs": "Graph graph",
+    "cujit.cuda.interop": "as_cuda_array from_cuda_array_interface from_dlpack is_cuda_array",
+    "cujit.cuda.ipc": "IpcHandle open_ipc_array",
+    "cujit.cuda.memory": """
+        defer_cleanup device_array device_array_like managed_array mapped mapped_array
+        mapped_array_like pinned pinned_array pinned_array_like to_device trim
+    """,
+    "cujit.cuda.memory_managers": """
+        BaseCUDAMemoryManager GetIpcHandleMixin HostOnlyCUDAMemoryManager MappedMemory MemoryInfo
+        MemoryPointer PinnedMemory set_memory_manager
+    """,
+    "cujit.cuda.streams": """
+        Event Stream default_stream event event_elapsed_time external_stream legacy_default_stream
+        per_thread_default_stream stream
+    """,
+    "cujit.cuda.ufuncs.builders": "guvectorize vectorize",
+    "cujit.cuda.ufuncs.reduction": "Reduce reduce",
+    "cujit.library.collectives": "block_reduce block_scan warp_reduce warp_scan",
 }
+_HOMES = {name: module for module, names in _LAZY.items() for name in names.split()}
 
+if not TYPE_CHECKING:  # A type checker that saw this would accept any misspelt name.
 
-def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module, _, attribute = _LAZY[name].partition(":")
-    value = importlib.import_module(module)
-    return globals().setdefault(name, getattr(value, attribute) if attribute else value)
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        home = importlib.import_module(_HOMES[name])
+        if hasattr(home, "__path__"):
+            importlib.import_module(f"{home.__name__}.{name}")
+        return globals().setdefault(name, getattr(home, name))
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY})
+    return sorted({*globals(), *_HOMES})
