@@ -59,6 +59,16 @@ def test_draws_are_numbas(reference, distribution, dtype):
     assert_allclose(out, expected, rtol=0, atol=0 if distribution == "uniform" else 2e-6)
 
 
+def test_a_uniform_float32_never_rounds_up_to_one():
+    @cuda.jit
+    def draw(states, out):
+        out[0] = random.xoroshiro128p_uniform_float32(states, 0)
+
+    out = np.zeros(1, np.float32)
+    draw[1, 1](np.array([(2**64 - 1, 0)], random.xoroshiro128p_dtype), out)
+    assert out[0] == np.nextafter(np.float32(1), 0)
+
+
 def test_bad_arguments():
     with pytest.raises(TypeError, match="xoroshiro128p_dtype"):
         random.init_xoroshiro128p_states(cuda.device_array(4), 1)

@@ -23,8 +23,9 @@ def test_more_items_than_one_round_of_blocks_takes(total):
 def test_needs_no_identity():
     smallest = cuda.reduce(lambda a, b: min(a, b))
     values = np.arange(9000, 5, -1, dtype=np.float32)
-    result = smallest(values, init=np.inf)
+    result = smallest(values)
     assert (result, result.dtype) == (6, np.float32)
+    assert (smallest(values, init=2), smallest(values[:0])) == (2, 0)
 
 
 def test_size_strides_stream_and_result_on_the_device(total):

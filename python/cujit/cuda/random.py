@@ -1,4 +1,4 @@
-"""Random numbers in kernels, bit for bit as in Numba: xoroshiro128+ with one state for each thread.
+"""Random numbers in kernels, with Numba's draws: xoroshiro128+ with one state for each thread.
 
 Consecutive states are 2**64 draws apart. The functions that take a state index are for kernels.
 """
@@ -21,6 +21,7 @@ _CHARACTERISTIC = 0x100653CED7F29F88A5FD66762F0E1C001
 _JUMP = 0xD86B048B86AA9922_BEAC0467EBA5FACB
 _JUMP_LOW, _JUMP_HIGH = np.uint64(_JUMP % 2**64), np.uint64(_JUMP >> 64)
 _THREADS = 128
+_LAST_FLOAT32 = np.float32(1 - 2**-24)
 
 
 def _step(s0: Any, s1: Any) -> tuple[Any, Any]:
@@ -70,12 +71,12 @@ def uint64_to_unit_float64(x: Any) -> Any:
 
 
 def uint64_to_unit_float32(x: Any) -> Any:
-    """Map the top 53 bits to [0, 1]. Rounding reaches 1 once in 2**25 times."""
-    return np.float32(uint64_to_unit_float64(x))
+    """Map the top 53 bits to [0, 1). What would round to 1 is rounded down."""
+    return min(np.float32(uint64_to_unit_float64(x)), _LAST_FLOAT32)
 
 
 def xoroshiro128p_uniform_float32(states: Any, index: Any) -> Any:
-    """Draw a float32 from [0, 1]."""
+    """Draw a float32 from [0, 1)."""
     return uint64_to_unit_float32(xoroshiro128p_next(states, index))
 
 
@@ -85,8 +86,8 @@ def xoroshiro128p_uniform_float64(states: Any, index: Any) -> Any:
 
 
 def _box_muller(states: Any, index: Any, minus_two: Any, turn: Any) -> Any:
-    radius = xoroshiro128p_uniform_float32(states, index)
-    angle = xoroshiro128p_uniform_float32(states, index)
+    radius = np.float32(xoroshiro128p_uniform_float64(states, index))
+    angle = np.float32(xoroshiro128p_uniform_float64(states, index))
     return math.sqrt(minus_two * math.log(radius)) * math.cos(turn * angle)
 
 

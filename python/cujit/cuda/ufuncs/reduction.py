@@ -59,16 +59,21 @@ class Reduce:
         return type(self), (self._function,)
 
     def __call__(
-        self, arr: Any, size: int | None = None, res: Any = None, init: Any = 0, stream: Any = 0
+        self, arr: Any, size: int | None = None, res: Any = None, init: Any = None, stream: Any = 0
     ) -> Any:
-        """Combine the first `size` items of `arr` and `init`, in the array's type.
+        """Combine the first `size` items of `arr`, and `init` if given, in the array's type.
+
+        An empty array without `init` gives 0.
 
         Return the result, or if `res` is a device array, store it in `res[0]` without waiting.
         """
         values = normalize(arr)
         if size is not None and values.ndim == 1:
             values = values[:size]
-        return self.combine(values, values.dtype, values.dtype.type(init), res, stream)
+        if init is None and values.size == 0:
+            init = 0
+        initial = None if init is None else values.dtype.type(init)
+        return self.combine(values, values.dtype, initial, res, stream)
 
     def combine(self, values: Any, dtype: Any, initial: Any, result: Any, stream: Any) -> Any:
         """Reduce in `dtype`, with `initial` unless that is None, into `result` unless that is."""
