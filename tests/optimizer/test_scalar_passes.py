@@ -228,6 +228,7 @@ def test_each_pass_can_be_switched_off_and_reports_what_it_did():
         cuda.optimizer.disabled("loops").__enter__()
 
 
+@pytest.mark.no_cubin  # The assembler takes minutes over a thread that makes 2^40 calls.
 def test_functions_that_call_each_other_twice_do_not_blow_up():
     def level(inner):
         return cuda.jit(lambda x: inner(inner(x)) * x, device=True, debug=False)

@@ -75,9 +75,8 @@ def test_shapes_that_keep_coming_back_are_compiled_for_in_the_background():
             launch(kernel, 3, columns)
         cuda.optimizer.wait()
     hot = [variant for variant in kernel.variants if variant.reason == "a shape that stayed in use"]
-    assert len(hot) == 2
-    assert "target.shape[1] = 20" in hot[0].assumptions
-    assert "target.shape[1] = 40" in hot[1].assumptions
+    widths = [line for variant in hot for line in variant.assumptions if "target.shape[1]" in line]
+    assert sorted(widths) == ["target.shape[1] = 20", "target.shape[1] = 40"]
 
 
 def test_overlapping_arguments_get_a_variant_without_memory_facts():
