@@ -57,6 +57,7 @@ void bindDevices(py::module_& module) {
   module.def("device_name", deviceName);
   module.def("device_uuid", uuidOf);
   module.def("device_attribute", deviceAttribute);
+  module.def("can_access_peer", canAccessPeer);
   module.def("driver_version", [] { return platform() == Platform::Gpu ? driver().version : 0; });
   module.def("driver_path", [] { return platform() == Platform::Gpu ? driver().path : ""; });
   module.def("current_device", currentContext, byReference);
@@ -89,7 +90,7 @@ std::shared_ptr<Stream> streamFor(Context& context, py::handle stream) {
 
 void bindContext(py::module_& module) {
   py::class_<Context, std::unique_ptr<Context, py::nodelete>>(module, "Context")
-      .def_property_readonly("index", [](const Context& self) { return std::max(self.ordinal, 0); })
+      .def_readonly("index", &Context::ordinal)
       .def_property_readonly("is_gpu", &Context::isGpu)
       .def_property_readonly("is_closed", &Context::isClosed)
       .def_property_readonly(

@@ -97,7 +97,7 @@ py::object exportAs(const DeviceArray& array) {
   Header& header = owned->header;
   header.tensor = {.data = runtime::pointerTo(array.data),
                    .deviceType = context.isGpu() ? Cuda : Cpu,
-                   .deviceId = std::max(context.ordinal, 0),
+                   .deviceId = context.isGpu() ? context.ordinal : 0,
                    .ndim = static_cast<int32_t>(array.shape.size()),
                    .dtype = dataTypeOf(array),
                    .shape = owned->shape.data(),

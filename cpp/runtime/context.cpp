@@ -38,11 +38,11 @@ uint64_t idleLimitOf(Device& device) {
 
 py::object setting(const char* name) { return py::module_::import("cujit.config").attr(name); }
 
-Context::Context(Device& device, int ordinal)
+Context::Context(Device& device, int ordinal, bool isGpu)
     : device(device), ordinal(ordinal),
-      target(isGpu() ? (10 * device.attribute(CapabilityMajor)) + device.attribute(CapabilityMinor)
-                     : compiler::hostProcessor),
-      multiprocessors(isGpu() ? device.attribute(MultiprocessorCount) : 0),
+      target(isGpu ? (10 * device.attribute(CapabilityMajor)) + device.attribute(CapabilityMinor)
+                   : compiler::hostProcessor),
+      multiprocessors(isGpu ? device.attribute(MultiprocessorCount) : 0),
       maxGrid(threeAttributes(device, MaxGridX)), maxBlock(threeAttributes(device, MaxBlockX)),
       maxSharedBytes(device.attribute(MaxSharedBytesOnRequest)), errors(device),
       isDefaultPerThread(py::bool_(setting("CUDA_PER_THREAD_DEFAULT_STREAM"))),

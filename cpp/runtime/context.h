@@ -31,13 +31,11 @@ struct LoadedKernel {
 /// Never destroyed, so that arrays and streams that outlive close() can still tell.
 class Context {
 public:
-  static constexpr int cpuOrdinal = -1;
-
-  Context(Device& device, int ordinal);
+  Context(Device& device, int ordinal, bool isGpu);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
-  bool isGpu() const { return ordinal != cpuOrdinal; }
+  bool isGpu() const { return target != compiler::hostProcessor; }
   bool isClosed() const { return closed; }
   /// Throws after close(), and in a forked child.
   void requireUsable() const;

@@ -21,6 +21,10 @@ Slot latest;
 /// Why the CPU stands in for a GPU.
 std::string fallbackReason;
 
+/// The CPU's devices have no driver to keep each thread's stack of contexts.
+thread_local std::vector<int> cpuStack;
+constexpr int mostCpuDevices = 64;
+
 std::vector<Slot>& slots() {
   static auto& all = *new std::vector<Slot>;
   return all;
@@ -62,11 +66,23 @@ Slot& slotOf(int index) {
   return slots()[index];
 }
 
+/// All of the CPU's contexts share it.
 Device& cpuDevice() {
-  Slot& slot = slotOf(0);
-  if (!slot.device)
-    slot.device = makeCpuDevice().release();
-  return *slot.device;
+  static Device& device = *makeCpuDevice().release();
+  return device;
+}
+
+int countDevices(Platform choice) {
+  int count = 0;
+  if (choice == Platform::Gpu) {
+    CUJIT_DRIVER(cuDeviceGetCount, &count);
+    return count;
+  }
+  const auto wanted = setting("CPU_DEVICES").cast<int64_t>();
+  if (wanted < 1 || wanted > mostCpuDevices)
+    throw Error("ValueError",
+                concat("CUJIT_CPU_DEVICES must be from 1 to ", mostCpuDevices, ", not ", wanted));
+  return static_cast<int>(wanted);
 }
 
 Handle primaryOf(int index) {
@@ -81,13 +97,13 @@ Handle primaryOf(int index) {
 Context& openContext(int index) {
   if (platform() == Platform::Gpu) {
     primaryOf(index);
-    return *new Context(*slotOf(index).device, index);
+    return *new Context(*slotOf(index).device, index, true);
   }
   if (!fallbackReason.empty())
     PySys_FormatStderr("cujit: running on the CPU, because %s. Set CUJIT_DEVICE=cpu to choose "
                        "it and silence this.\n",
                        std::exchange(fallbackReason, {}).c_str());
-  return *new Context(cpuDevice(), Context::cpuOrdinal);
+  return *new Context(cpuDevice(), index, false);
 }
 
 /// Python's object for the context installs an external memory manager, if one was chosen.
@@ -100,7 +116,7 @@ void adoptMemoryManager(int index) {
 /// Negative if the thread has no context.
 int currentIndex() {
   if (platform() != Platform::Gpu)
-    return 0;
+    return cpuStack.empty() ? 0 : cpuStack.back();
   Handle current = 0;
   CUJIT_DRIVER(cuCtxGetCurrent, &current);
   if (!current)
@@ -122,10 +138,7 @@ Platform platform() {
   if (chosen) [[likely]]
     return *chosen;
   const Platform choice = choosePlatform();
-  int count = 1;
-  if (choice == Platform::Gpu)
-    CUJIT_DRIVER(cuDeviceGetCount, &count);
-  slots().resize(count);
+  slots().resize(countDevices(choice));
   setSuspectFinder(describeSuspects);
   chosen = choice;
   return choice;
@@ -153,6 +166,8 @@ Context& currentContext() {
   Handle current = 0;
   if (latest.primary)
     CUJIT_DRIVER(cuCtxGetCurrent, &current);
+  else if (slots().size() > 1 && platform() != Platform::Gpu)
+    return contextOf(currentIndex());
   if (latest.context && latest.primary == current && !latest.context->isClosed()) [[likely]]
     return *latest.context;
   const int index = std::max(currentIndex(), 0);
@@ -171,17 +186,25 @@ Handle primaryContextOf(int index) { return platform() == Platform::Gpu ? primar
 void selectDevice(int index) {
   if (contextOf(index).isGpu())
     CUJIT_DRIVER(cuCtxSetCurrent, primaryOf(index));
+  else if (cpuStack.empty())
+    cpuStack.push_back(index);
+  else
+    cpuStack.back() = index;
 }
 
 void pushDevice(int index) {
   if (contextOf(index).isGpu())
     CUJIT_DRIVER(cuCtxPushCurrent, primaryOf(index));
+  else
+    cpuStack.push_back(index);
 }
 
 void popDevice() {
   Handle popped = 0;
   if (platform() == Platform::Gpu)
     CUJIT_DRIVER(cuCtxPopCurrent, &popped);
+  else if (!cpuStack.empty())
+    cpuStack.pop_back();
 }
 
 void closeDevice(int index) {
@@ -205,6 +228,15 @@ std::string deviceName(int index) {
 int deviceAttribute(int index, int number) {
   slotOf(index);
   return platform() == Platform::Gpu ? gpuAttribute(index, number) : cpuDevice().attribute(number);
+}
+
+bool canAccessPeer(int index, int peer) {
+  slotOf(index);
+  slotOf(peer);
+  int can = index != peer;
+  if (can && platform() == Platform::Gpu)
+    CUJIT_DRIVER(cuDeviceCanAccessPeer, &can, index, peer);
+  return can;
 }
 
 void finishAtExit() {

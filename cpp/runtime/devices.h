@@ -14,7 +14,7 @@ enum class Platform : uint8_t {
 /// Chosen on the first call. Throws CudaSupportError if the choice cannot be met.
 Platform platform();
 
-/// The CPU counts as one.
+/// The CPU counts as config.CPU_DEVICES.
 int deviceCount();
 
 /// Follows the driver's current context, as other libraries do. With none, it is device 0's.
@@ -33,6 +33,8 @@ void closeDevice(int index);
 
 std::string deviceName(int index);
 int deviceAttribute(int index, int number);
+/// Whether the hardware lets one device reach the other's memory directly.
+bool canAccessPeer(int index, int peer);
 
 /// Waits for work in flight, and raises what a kernel left unreported. Nothing is freed after it.
 void finishAtExit();

@@ -38,6 +38,7 @@ using HostFunction = void (*)(void*);
   X(cuDeviceGetName, "", char*, int, int)                                                          \
   X(cuDeviceGetUuid, "_v2", char*, int)                                                            \
   X(cuDeviceGetAttribute, "", int*, int, int)                                                      \
+  X(cuDeviceCanAccessPeer, "", int*, int, int)                                                     \
   X(cuDevicePrimaryCtxRetain, "", Handle*, int)                                                    \
   X(cuCtxGetLimit, "", size_t*, int)                                                               \
   X(cuCtxSetLimit, "", int, size_t)                                                                \

@@ -27,6 +27,9 @@ def _capability(variable: str) -> tuple[int, int] | None:
 DEVICE = os.environ.get("CUJIT_DEVICE", "")
 """Either "cpu" or "cuda". Empty means a GPU if there is one, and otherwise the CPU."""
 
+CPU_DEVICES = _number("CUJIT_CPU_DEVICES", 1)
+"""How many devices the CPU stands for, so that programs for several GPUs can be tested."""
+
 CHECK = _number("CUJIT_CHECK", 0)
 """Checked mode: kernels verify what they do, and each array is an allocation of its own."""
 
@@ -46,15 +49,15 @@ CUDA_PER_THREAD_DEFAULT_STREAM = _number("NUMBA_CUDA_PER_THREAD_DEFAULT_STREAM",
 CUDA_MEMORY_MANAGER = os.environ.get("NUMBA_CUDA_MEMORY_MANAGER", "default")
 CUDA_INCLUDE_PATH = os.environ.get("NUMBA_CUDA_INCLUDE_PATH", "")
 CUDA_NVRTC_EXTRA_SEARCH_PATHS = os.environ.get("NUMBA_CUDA_NVRTC_EXTRA_SEARCH_PATHS", "")
+CUDA_LOW_OCCUPANCY_WARNINGS = _number("NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS", 0)
+CUDA_WARN_ON_IMPLICIT_COPY = _number("NUMBA_CUDA_WARN_ON_IMPLICIT_COPY", 0)
+DISABLE_PERFORMANCE_WARNINGS = _number("NUMBA_DISABLE_PERFORMANCE_WARNINGS", 0)
 
 _memory_manager_class: type | None = None
 """What `cuda.set_memory_manager` was given."""
 
 # Programs written for Numba read and set these. They have no effect on cujit.
 
-CUDA_LOW_OCCUPANCY_WARNINGS = 0
-CUDA_WARN_ON_IMPLICIT_COPY = 0
-DISABLE_PERFORMANCE_WARNINGS = 0
 CUDA_USE_NVIDIA_BINDING = 0
 CUDA_ENABLE_NRT = 0
 CUDA_NRT_STATS = 0

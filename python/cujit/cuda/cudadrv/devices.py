@@ -1,4 +1,4 @@
-"""Devices and their contexts. On the CPU target there is one device, which is the CPU."""
+"""Devices and their contexts. The CPU target has `config.CPU_DEVICES` of them."""
 
 import contextlib
 import functools
@@ -137,6 +137,10 @@ class Context:
         """Wait for the device and release idle memory. Arrays that are alive stay valid."""
         self.synchronize()
         self.memory_manager.reset()
+
+    def can_access_peer(self, peer_device: int) -> bool:
+        """Say whether the hardware lets this device reach another's memory directly."""
+        return _core.can_access_peer(self.device.id, int(peer_device))
 
     def get_memory_info(self) -> MemoryInfo:
         """Return the device's free and total bytes."""
