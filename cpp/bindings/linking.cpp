@@ -1,6 +1,6 @@
 // Code that cujit did not compile: linked into a kernel, or assembled on its own.
 #include "bindings/bindings.h"
-#include "compiler/program.h"
+#include "bindings/ptx_bodies.h"
 #include "support/gil.h"
 
 namespace cujit::bindings {
@@ -36,6 +36,7 @@ void bindLinking(py::module_& module) {
       .value("archive", InputKind::Archive)
       .value("ltoir", InputKind::LtoIr);
   module.def("link", link);
+  module.def("with_ptx_bodies", withPtxBodies);
   module.def("link_to_ptx",
              [](const Inputs& inputs, const ir::Options& options, nvvm::Architecture architecture) {
                return py::bytes(nvvm::linkToPtx(linkInputs(inputs), options, architecture));

@@ -40,7 +40,8 @@ unsigned requestedAlignment(Context& context, const Value& alignment, unsigned u
     return usual;
   const int64_t bytes = requireConstantInteger(context, alignment, "an array's alignment");
   if (bytes < 8 || bytes > largestAlignment || !std::has_single_bit(static_cast<uint64_t>(bytes)))
-    fail("alignment must be a power of 2 from 8 to ", largestAlignment, ", not ", bytes);
+    fail("ValueError: Alignment must be a power of 2 from 8 to ", largestAlignment, ", not ",
+         bytes);
   return static_cast<unsigned>(bytes);
 }
 

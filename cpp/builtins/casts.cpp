@@ -235,7 +235,7 @@ std::optional<int64_t> constantInteger(const Value& value) {
 int64_t requireConstantInteger(Context& context, const Value& value, const std::string& what) {
   const Value integer = asInteger(context, value);
   if (!integer)
-    fail(what, " must be an integer, not ", value.type);
+    fail("RequireLiteralValue: ", what, " must be a constant integer, not ", value.type);
   if (const std::optional<int64_t> known = constantInteger(integer))
     return *known;
   failNotConstant(what);

@@ -12,8 +12,9 @@ using ir::Inst;
 using ir::Op;
 
 void failNotConstant(const std::string& what) {
-  TypingError error(what + " must be known while compiling: use a literal, a global, a closure "
-                           "value or an argument annotated cuda.Constant");
+  TypingError error("RequireLiteralValue: " + what +
+                    " must be known while compiling: use a literal, a global, a closure "
+                    "value or an argument annotated cuda.Constant");
   error.wantsConstant = true;
   throw TypingError(error);
 }

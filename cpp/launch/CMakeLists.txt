@@ -1,4 +1,5 @@
 target_sources(_core PRIVATE
+  advice.cpp
   arguments.cpp
   array_copies.cpp
   array_indexing.cpp

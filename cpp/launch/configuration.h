@@ -12,6 +12,8 @@ struct Configuration {
   py::object stream;
   /// From `forall`: the grid covers this many threads, and a block size of 0 is left to cujit.
   std::optional<uint64_t> tasks;
+  /// A list of what to call before each launch, or null.
+  py::object callbacks;
 };
 
 /// `stream` and `sharedBytes` may be null.

@@ -66,12 +66,16 @@ void Dispatch::launchPrepared(py::handle owner, const Configuration& configurati
   const std::shared_ptr<runtime::Stream> named = namedStream(context, configuration.stream);
   Arguments arguments(&context, named.get());
   arguments.addAll(values, constantPositions);
-  // Held here, since another thread may make the launcher forget it while this one waits.
-  const std::shared_ptr<const Binding> binding = bindingFor(owner, arguments, [&] {
+  const auto describeLaunch = [&] {
     const LaunchShape& shape = configuration.shape;
     const std::vector<py::handle> given(values.begin(), values.end());
     return py::make_tuple(shape.grid, shape.block, shape.dynamicSharedBytes, given);
-  });
+  };
+  // Held here, since another thread may make the launcher forget it while this one waits.
+  const std::shared_ptr<const Binding> binding = bindingFor(owner, arguments, describeLaunch);
+  if (configuration.callbacks) [[unlikely]]
+    owner.attr("_call_before_launch")(configuration.callbacks, binding->target->overload,
+                                      describeLaunch());
   binding->conversion.apply(arguments);
   LoadedOverload& target = *binding->target;
   target.launch(context, named.get(),

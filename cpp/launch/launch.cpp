@@ -1,5 +1,6 @@
 #include "launch/launch.h"
 
+#include "launch/advice.h"
 #include "launch/array_copies.h"
 #include "runtime/graph.h"
 #include "support/error.h"
@@ -50,6 +51,7 @@ void Launch::placeHostArrays(llvm::function_ref<bool(size_t)> isWritten) {
   const auto isOnHost = [](const ArrayArgument& array) { return array.source == Source::Host; };
   auto hostArrays = llvm::make_filter_range(arguments.arrays, isOnHost);
   for (const ArrayArgument& array : hostArrays) {
+    adviseOnHostArray(array.position);
     hasHostArray = hasHostArray || array.copiesOut;
     if (isCaptured())
       runtime::requireCapturable(context, hostViewOf(array.object), hostElementsOf(array.object));

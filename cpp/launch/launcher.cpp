@@ -94,6 +94,7 @@ int traverseConfigured(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   Py_VISIT(configuredAt(self).launcher.ptr());
   Py_VISIT(configuredAt(self).configuration.stream.ptr());
+  Py_VISIT(configuredAt(self).configuration.callbacks.ptr());
   return 0;
 }
 
@@ -112,13 +113,19 @@ py::object sharedBytesOf(const ConfiguredObject& self) {
 py::object streamOf(const ConfiguredObject& self) {
   return self.configuration.stream ? self.configuration.stream : py::int_(0);
 }
+py::object callbacksOf(ConfiguredObject& self) {
+  py::object& callbacks = self.configuration.callbacks;
+  return callbacks ? callbacks : callbacks = py::list();
+}
 
 PyTypeObject* createConfiguredType() {
-  static std::array<PyGetSetDef, 6> properties{{{"griddim", readConfigured<gridOf>},
-                                                {"blockdim", readConfigured<blockOf>},
-                                                {"stream", readConfigured<streamOf>},
-                                                {"sharedmem", readConfigured<sharedBytesOf>},
-                                                {"dispatcher", readConfigured<launcherOf>}}};
+  static std::array<PyGetSetDef, 7> properties{
+      {{"griddim", readConfigured<gridOf>},
+       {"blockdim", readConfigured<blockOf>},
+       {"stream", readConfigured<streamOf>},
+       {"sharedmem", readConfigured<sharedBytesOf>},
+       {"pre_launch_callbacks", readConfigured<callbacksOf>},
+       {"dispatcher", readConfigured<launcherOf>}}};
   static std::array<PyMemberDef, 2> members{
       {{"__vectorcalloffset__", T_PYSSIZET, offsetof(ConfiguredHeader, call), READONLY}}};
   std::array slots{

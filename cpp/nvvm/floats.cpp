@@ -77,6 +77,9 @@ Value* narrowOperation(Builder& builder, const ir::Inst& inst, Values operands,
   case Op::FSub: return emit("sub.rn");
   case Op::FMul: return emit("mul.rn");
   case Op::Fma: return emit("fma.rn");
+  // The assembler folds these two into the instruction that uses them.
+  case Op::FNeg: return emit("neg");
+  case Op::FAbs: return emit("abs");
   case Op::FMin: return architecture >= 80 ? emit("min") : nullptr;
   case Op::FMax: return architecture >= 80 ? emit("max") : nullptr;
   case Op::Floor: return emit(concat("cvt.rmi", suffix(type)).c_str());

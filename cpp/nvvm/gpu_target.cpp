@@ -107,7 +107,8 @@ std::optional<Results> GpuTarget::lower(Builder& builder, const ir::Inst& inst, 
   if (inst.is(Op::InlinePtx))
     return lowerInlinePtx(builder, inst, operands);
   if (inst.is(Op::Print)) {
-    lowerPrint(builder, inst.detail->text, operands, printsTakeTurns);
+    const std::string& format = inst.detail->text;
+    lowerPrint(builder, format, spaceForConstant(format.size() + 1), operands, printsTakeTurns);
     return Results{};
   }
   if (Value* value = lowerValue(builder, inst, operands))
@@ -165,12 +166,16 @@ llvm::GlobalVariable* GpuTarget::variableFor(llvm::Module& into, uint64_t positi
   const ir::Buffer& buffer = module.buffers[position];
   if (buffer.space != ir::Space::Constant)
     return variable = sharedVariable(into, buffer, position);
-  const uint64_t used = constantSpaceUsed + buffer.contents->size() + buffer.alignment;
-  const bool fits = used <= constantSpaceBudget;
-  if (fits)
-    constantSpaceUsed = used;
-  return variable = codegen::constantBytes(into, *buffer.contents, buffer.alignment,
-                                           fits ? ConstantSpace : GlobalSpace);
+  return variable =
+             codegen::constantBytes(into, *buffer.contents, buffer.alignment,
+                                    spaceForConstant(buffer.contents->size() + buffer.alignment));
+}
+
+unsigned GpuTarget::spaceForConstant(uint64_t bytes) {
+  if (constantSpaceUsed + bytes > constantSpaceBudget)
+    return GlobalSpace;
+  constantSpaceUsed += bytes;
+  return ConstantSpace;
 }
 
 void GpuTarget::exitThread(Builder& builder) {

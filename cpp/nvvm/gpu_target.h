@@ -28,6 +28,8 @@ private:
   llvm::Value* hintedAccess(codegen::Builder& builder, const ir::Inst& inst,
                             codegen::Values operands) const;
   llvm::GlobalVariable* variableFor(llvm::Module& into, uint64_t position);
+  /// Constant memory while it lasts, and then global memory.
+  unsigned spaceForConstant(uint64_t bytes);
 
   const ir::Module& module;
   const Architecture architecture;

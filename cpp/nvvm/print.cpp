@@ -31,9 +31,9 @@ std::pair<size_t, size_t> firstPiece(llvm::StringRef format) {
   return {format.size(), count};
 }
 
-void callPrintf(Builder& builder, llvm::StringRef format, Values values) {
+void callPrintf(Builder& builder, llvm::StringRef format, unsigned space, Values values) {
   Value* text = builder.CreateAddrSpaceCast(
-      codegen::constantBytes(codegen::moduleOf(builder), format.str() + '\0', 1, GlobalSpace),
+      codegen::constantBytes(codegen::moduleOf(builder), format.str() + '\0', 1, space),
       builder.getPtrTy());
   Value* buffer = llvm::ConstantPointerNull::get(builder.getPtrTy());
   if (!values.empty())
@@ -71,7 +71,8 @@ bool hasLongPrint(const ir::Module& module) {
   });
 }
 
-void lowerPrint(Builder& builder, llvm::StringRef format, Values values, bool takeTurns) {
+void lowerPrint(Builder& builder, llvm::StringRef format, unsigned space, Values values,
+                bool takeTurns) {
   if (takeTurns)
     assembly(builder, builder.getVoidTy(),
              "{ .reg .pred p; .reg .b32 old; WAIT: atom.acquire.gpu.cas.b32 old, [$0], 0, 1; "
@@ -79,7 +80,7 @@ void lowerPrint(Builder& builder, llvm::StringRef format, Values values, bool ta
              {printLock(builder)}, AssemblyKind::Memory);
   while (!format.empty()) {
     const auto [length, count] = firstPiece(format);
-    callPrintf(builder, format.take_front(length), values.take_front(count));
+    callPrintf(builder, format.take_front(length), space, values.take_front(count));
     format = format.drop_front(length);
     values = values.drop_front(std::min(count, values.size()));
   }

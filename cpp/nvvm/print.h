@@ -8,8 +8,8 @@ namespace cujit::nvvm {
 bool hasLongPrint(const ir::Module& module);
 
 /// A long print becomes several calls. With `takeTurns`, a lock keeps other threads' output from
-/// coming between them.
-void lowerPrint(codegen::Builder& builder, llvm::StringRef format, codegen::Values values,
-                bool takeTurns);
+/// coming between them. `space` is the address space for the format.
+void lowerPrint(codegen::Builder& builder, llvm::StringRef format, unsigned space,
+                codegen::Values values, bool takeTurns);
 
 } // namespace cujit::nvvm

@@ -267,8 +267,8 @@ Value FunctionContext::callCallee(const Callee& callee, Arguments arguments, Key
     best = bestSignature(typesOf(bound), candidates);
   }
   if (!best)
-    fail(callee.dottedName(), "() does not take (", describe(typesOf(bound)),
-         "); it was declared for (",
+    fail("Invalid use of types: ", callee.dottedName(), "() is called with parameters (",
+         describe(typesOf(bound)), "), but was declared for (",
          join(candidates, ") and (", [](TypeList list) { return describe(list); }), ")");
   for (const auto [value, type] : llvm::zip(bound, candidates[*best]))
     value = convert(*this, value, type);

@@ -136,6 +136,9 @@ def force_inline(program: Program, /) -> None: ...
 
 LETTER_SHIFT: int
 
+def with_ptx_bodies(
+    program: Program, define: Callable[[str, list[int], bool], tuple[str, int]], /
+) -> Program: ...
 def set_link_inputs(
     program: Program,
     inputs: list[tuple[InputKind, bytes, bytes]],

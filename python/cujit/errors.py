@@ -1,7 +1,8 @@
 """The exceptions and warnings that cujit raises."""
 
+import sys
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 _MAX_CALLERS_SHOWN = 6
 
@@ -51,7 +52,9 @@ class TypingError(NumbaError):
     """Where the mistake is, and then the calls that led there."""
 
     @classmethod
-    def located(cls, reason: str, frames: Sequence[tuple[str, str, int, int, int]]) -> Self:
+    def located(
+        cls, reason: str, frames: Sequence[tuple[str, str, int, int, int]]
+    ) -> "TypingError":
         """Build the error with its source line, caret and chain of calls."""
         places = [Frame(*frame) for frame in frames]
         lines = [reason]
@@ -62,10 +65,24 @@ class TypingError(NumbaError):
         if len(callers) > _MAX_CALLERS_SHOWN:
             half = _MAX_CALLERS_SHOWN // 2
             callers[half:-half] = [f"  ... {len(callers) - 2 * half} more calls ..."]
-        error = cls("\n".join(lines + callers))
+        error = _ALSO_BUILTIN.get(reason.partition(":")[0], cls)("\n".join(lines + callers))
         error.reason = reason
         error.frames = places
         return error
+
+
+class ConstantValueError(TypingError, ValueError):
+    """A constant in kernel code has the right type, but a value that is not allowed."""
+
+
+_ALSO_BUILTIN: dict[str, type[TypingError]] = {"ValueError": ConstantValueError}
+
+
+def _derive_from_cuda_core(own: type[Exception], name: str) -> None:
+    """Let handlers catch `own` by the name that numba-cuda raises, if the program has loaded it."""
+    theirs = getattr(sys.modules.get("cuda.core._utils.cuda_utils"), name, None)
+    if theirs is not None and not issubclass(own, theirs):
+        own.__bases__ += (theirs,)
 
 
 class InternalError(Exception):
@@ -80,6 +97,7 @@ class CudaAPIError(CudaDriverError):
     """A call into the CUDA driver failed. `code` is its CUresult, which starts the message."""
 
     def __init__(self, code: int | str, msg: str = "") -> None:
+        _derive_from_cuda_core(CudaAPIError, "CUDAError")
         message = code if isinstance(code, str) else f"[{code}] {msg}"
         super().__init__(message)
         number, _, self.msg = message.removeprefix("[").partition("] ")
@@ -109,6 +127,10 @@ class LinkerError(RuntimeError):
 class NvrtcError(LinkerError):
     """NVRTC rejected linked CUDA C++."""
 
+    def __init__(self, message: str) -> None:
+        _derive_from_cuda_core(NvrtcError, "NVRTCError")
+        super().__init__(message)
+
 
 class KernelRuntimeError(RuntimeError):
     """A running kernel could not go on."""
@@ -119,8 +141,12 @@ class NumbaWarning(Warning):
 
 
 class NumbaPerformanceWarning(NumbaWarning):
-    """Programs written for Numba filter this. cujit never issues it."""
+    """A launch is wasteful. It is issued only if a switch in `cujit.config` asks for it."""
 
 
 class NumbaInvalidConfigWarning(NumbaWarning):
-    """Programs written for Numba filter this. cujit never issues it."""
+    """Options of `cuda.jit` work against each other."""
+
+
+class NumbaDebugInfoWarning(NumbaWarning):
+    """A debugger will not be able to show a function's source."""

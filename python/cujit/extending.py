@@ -74,7 +74,9 @@ class _Overload:
     def _choose(
         self, arguments: tuple[types.Type, ...], keywords: tuple[str, ...], _launch: object
     ) -> Any:
-        shown = [self.present(argument) for argument in arguments]
+        return self._ask([self.present(argument) for argument in arguments], keywords)
+
+    def _ask(self, shown: Sequence[Any], keywords: tuple[str, ...]) -> Any:
         count = len(shown) - len(keywords)
         positional, named = shown[:count], dict(zip(keywords, shown[count:]))
         try:
@@ -106,6 +108,13 @@ class _NumbaOverload(_Overload):
         from cujit.types.numba_types import to_numba
 
         return to_numba(argument)
+
+    def _choose(
+        self, arguments: tuple[types.Type, ...], keywords: tuple[str, ...], launch: object
+    ) -> Any:
+        # A program may take `overload` from Numba, and test against the classes of cuda.types.
+        chosen = super()._choose(arguments, keywords, launch)
+        return chosen or self._ask(arguments, keywords)
 
 
 # Functions are keyed by identity, since not all callables can be hashed.

@@ -73,7 +73,7 @@ def test_constant_argument_sizes_an_array():
     [
         (lambda n: cuda.local.array(n, float32), "shape must be known while compiling"),
         (lambda n: cuda.local.array(-1, float32), "cannot be negative"),
-        (lambda n: cuda.local.array(2.0, float32), "must be an integer, not float64"),
+        (lambda n: cuda.local.array(2.0, float32), "must be a constant integer, not float64"),
         (lambda n: cuda.local.array((2**40, 2**40), float32), "local array can take 524288"),
         (lambda n: cuda.shared.array(20_000, float32), "give it an extent of 0"),
         (lambda n: cuda.shared.array(4, "flaot32"), "'flaot32'"),

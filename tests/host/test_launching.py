@@ -201,7 +201,7 @@ def test_cooperative_launch_and_its_limit():
         reverse[compiled.max_cooperative_grid_blocks(1024) * 2 + 1, 1024](a)
 
 
-def test_resource_queries(on_gpu):
+def test_resource_queries():
     @cuda.jit("void(float32[::1])", launch_bounds=64)
     def staged(a):
         tile = cuda.shared.array(100, np.float32)
@@ -212,7 +212,7 @@ def test_resource_queries(on_gpu):
     (compiled,) = staged.overloads.values()
     assert 400 <= compiled.shared_mem_per_block <= 1424
     assert compiled.max_threads_per_block == 64
-    assert (compiled.regs_per_thread > 0) == on_gpu
+    assert compiled.regs_per_thread > 0
     with pytest.raises(errors.LaunchError, match="launch_bounds allow 64"):
         staged[1, 65](np.zeros(100, np.float32))
 

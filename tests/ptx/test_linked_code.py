@@ -1,8 +1,9 @@
-"""`declare_device` and `link=`. Without a GPU, each kernel is linked but not run."""
+"""`declare_device` and `link=`. Without a GPU, binaries are linked but not run."""
 
 import ctypes
 import gc
 import io
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -34,11 +35,11 @@ TRIPLE_PTX = """
 def check(on_gpu):
     """Check what a kernel leaves in its first argument."""
 
-    def check(kernel, expected, *others):
+    def check(kernel, expected, *others, is_source=True):
         out = np.zeros_like(expected)
         compiled = kernel.compile(tuple(map(types.typeof, (out, *others))))
         assert f".text.{compiled.entry_name}\0".encode() in compiled.cubin()
-        if on_gpu:
+        if on_gpu or is_source:
             kernel[1, len(out)](out, *others)
             np.testing.assert_array_equal(out, expected)
 
@@ -91,7 +92,8 @@ def test_ptx_as_windows_saves_it(check, tmp_path):
 )
 def test_binaries(check, tmp_path, name, flags):
     path = nvcc(TRIPLE, tmp_path / name, *flags.split())
-    check(tripling(cuda.declare_device("triple", "int32(int32)"), link=[str(path)]), TRIPLED)
+    kernel = tripling(cuda.declare_device("triple", "int32(int32)"), link=[str(path)])
+    check(kernel, TRIPLED, is_source=False)
 
 
 @pytest.mark.parametrize("abi", ["c", "numba"])
@@ -112,7 +114,7 @@ def test_what_compile_gives_can_be_linked(check, abi, output, wrap):
         value, size = weighed(table[:, i], 2, i == 1)
         out[i] = value + size
 
-    check(kernel, np.array([9.0, -5, 13]), np.arange(9.0).reshape(3, 3))
+    check(kernel, np.array([9.0, -5, 13]), np.arange(9.0).reshape(3, 3), is_source=output == "ptx")
 
 
 def test_arrays_cross_in_numbas_layout(check):
@@ -174,6 +176,8 @@ def test_compile_all_lists_the_linked_code():
     assert ".extern .func" in codes[0]
     assert f".target sm_{architecture()}" in codes[1].code.decode()
     assert codes[2:] == [other]
+    if core := sys.modules.get("cuda.core"):
+        assert isinstance(codes[1], core.ObjectCode)
 
 
 def link_error(link, error=LinkerError):
@@ -212,21 +216,67 @@ def test_declarations_are_checked():
         cuda.compile_ptx(lambda: one(1) or other(1), ())
 
 
+def test_an_eager_signature_reports_mistakes_in_cuda_source(tmp_path):
+    (path := tmp_path / "bad.cu").write_text("nonsense;")
+    with pytest.raises(NvrtcError, match=rf"{path}\(1\)"):
+        cuda.jit("void()", link=[path])(lambda: None)
+
+
+def test_calls_tables_loops_and_local_arrays(check):
+    helper = 'extern "C" __device__ void count(int* bins, signed char i) { ++bins[-i % 3]; }'
+    source = """extern "C" __device__ void count(int*, signed char);
+    __constant__ float weights[4] = {1, 2.5f, -4};
+    __device__ double offset = 0.5;
+    __device__ double* pointer = &offset;
+    __device__ __noinline__ double2 pair(double a, bool b) { return {a, b ? a : *pointer}; }
+    extern "C" __device__ double score(signed char last) {
+      int bins[3] = {};
+      for (int i = 0; i > last; --i)
+        count(bins, i);
+      return bins[-last % 3] * weights[-last % 4] + pair(last, last & 1).y;
+    }"""
+    link = [cuda.CUSource(source), cuda.CUSource(helper)]
+    score = cuda.declare_device("score", "float64(int8)", link, abi="c")
+
+    @cuda.jit
+    def kernel(out):
+        i = cuda.grid(1)
+        out[i] = score(-i)
+
+    check(kernel, np.array([i // 3 * [1, 2.5, -4, 0][i % 4] + [0.5, -i][i % 2] for i in range(40)]))
+
+
 @pytest.mark.cpu
-def test_the_cpu_refuses_at_the_call():
-    kernel = tripling(cuda.declare_device("triple", "int32(int32)", cuda.CUSource(TRIPLE)))
-    with pytest.raises(TypingError, match=r"(?s)'triple' is linked GPU code.*triple\(i\)"):
-        kernel[1, 1](np.zeros(1))
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ('printf("%d", x); return x;', "no linked CUDA C.. or PTX defines vprintf"),
+        ("__shared__ volatile int s; s = x; return s;", "shared variable"),
+        ("return x < 2 ? x : triple(x - 1) + triple(x - 2);", "triple is recursive"),
+        ("return clock();", r"(?s)%clock.*triple\(i\)"),
+    ],
+)
+def test_the_cpu_says_what_it_cannot_run(body, reason):
+    source = cuda.CUSource(f'extern "C" __device__ int triple(int x) {{ {body} }}')
+    with pytest.raises(TypingError, match=reason):
+        tripling(cuda.declare_device("triple", "int32(int32)", source, abi="c"))[1, 1](np.zeros(1))
 
 
-@pytest.mark.gpu
+@pytest.mark.cpu
+def test_the_cpu_checks_the_declaration_and_runs_no_callbacks():
+    wide = cuda.declare_device("triple", "int32(int64)", cuda.PTXSource(TRIPLE_PTX), abi="c")
+    hooked = cuda.declare_device("triple", "int32(int32)", cuda.CUSource(TRIPLE, None, print))
+    for triple, reason in ((wide, "does not match"), (hooked, "setup callback")):
+        with pytest.raises(TypingError, match=reason):
+            tripling(triple)[1, 1](np.zeros(1))
+
+
 def test_a_failing_status_is_raised():
     source = cuda.CUSource(TRIPLE.replace("return 0", "return 5"))
     with pytest.raises(KernelRuntimeError, match=r"triple\(\) returned the status 5"):
         tripling(cuda.declare_device("triple", "int32(int32)", source))[1, 1](np.zeros(1))
 
 
-@pytest.mark.gpu
 def test_linked_state_lasts_across_launch_shapes():
     source = '__device__ int count; extern "C" __device__ int next() { return ++count; }'
     following = cuda.declare_device("next", "int32()", cuda.CUSource(source), abi="c")

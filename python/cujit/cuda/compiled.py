@@ -3,14 +3,18 @@
 import contextlib
 import functools
 import linecache
+import re
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from types import FunctionType
 from typing import IO, Any, NamedTuple
 
 from cujit import _core, config, types
+from cujit.cuda.cg import this_grid
 from cujit.cuda.options import JitOptions
+from cujit.errors import NumbaDebugInfoWarning
 
 Capability = tuple[int, int] | tuple[int, int, str]
 """Such as (9, 0), or (9, 0, "a") for sm_90a."""
@@ -51,6 +55,17 @@ def capability_of(architecture: int) -> Capability:
     return (*divmod(number, 10), chr(letter)) if letter else divmod(number, 10)
 
 
+def _warn_without_source(function: FunctionType) -> None:
+    code = function.__code__
+    if not linecache.getline(code.co_filename, code.co_firstlineno, function.__globals__):
+        warnings.warn(
+            f"Could not find source for function {function} in {code.co_filename!r}, so a debugger "
+            "will show only line numbers",
+            NumbaDebugInfoWarning,
+            stacklevel=1,
+        )
+
+
 class Compiled:
     """One signature of a kernel or device function. Its globals and callees are frozen."""
 
@@ -79,10 +94,16 @@ class Compiled:
         self._outputs: dict[tuple[str, int, str], bytes] = {}
         self._linking = threading.Lock()
         self.links = None
+        # Inline PTX or linked code may synchronise the group where the compiler cannot see it.
+        names_grid = any(each is this_grid for each in _core.mentioned_objects(self.program))
+        if names_grid:
+            _core.set_link_inputs(self.program, [], True, None)
+        if options.debug:
+            _warn_without_source(function)
         if options.link or self.program.external_functions:
             from cujit.cuda.foreign.linking import Links
 
-            self.links = Links(self.program, options.link, options.lto)
+            self.links = Links(self.program, options.link, options.lto, names_grid)
 
     def __repr__(self) -> str:
         return f"<compiled {self.py_func.__qualname__}{self.signature}>"
@@ -90,12 +111,22 @@ class Compiled:
     @functools.cached_property
     def overload(self) -> _core.Overload:
         """What launches of this signature run."""
-        if not (self.links and runs_on_gpu()):
+        if not self.links:
             return _core.Overload(self.program)
+        if not runs_on_gpu():
+            return self._first(_core.Overload(self.links.for_cpu(self.py_func.__code__)))
         with self.linked(_core.current_device().architecture):
-            # Threads that race here must share one, and with it the linked code's globals.
-            first: _core.Overload = vars(self).setdefault("overload", _core.Overload(self.program))
-            return first
+            return self._first(_core.Overload(self.program))
+
+    def _first(self, overload: _core.Overload) -> _core.Overload:
+        """Threads that race to make one must share it, and with it the linked code's globals."""
+        first: _core.Overload = vars(self).setdefault("overload", overload)
+        return first
+
+    @property
+    def variants(self) -> list[_core.Variant]:
+        """The code that has been compiled for launches."""
+        return self.overload.variants() if "overload" in vars(self) else []
 
     @contextlib.contextmanager
     def linked(self, architecture: int) -> Iterator[None]:
@@ -182,4 +213,15 @@ class Compiled:
         """Answer `regs_per_thread`, `max_cooperative_grid_blocks` and the like from the device."""
         if name.startswith("_") or not hasattr(_core.KernelResources, name):
             raise AttributeError(f"a compiled function has no attribute {name!r}")
+        if name in ("regs_per_thread", "const_mem_size") and not runs_on_gpu():
+            return self._gpu_resource(name)
         return getattr(_core.KernelResources(self.overload), name)
+
+    def _gpu_resource(self, name: str) -> int:
+        """The CPU has no such limit, so this is the GPU code's use, or 0 without a toolchain."""
+        architecture = architecture_of(None)
+        with self.linked(architecture):
+            registers: int | None = _core.stats(self.program, architecture)["registers"]
+        if registers is None or name == "regs_per_thread":
+            return registers or 0
+        return sum(map(int, re.findall(r"\.const \.align \d+ \.b8 \S+\[(\d+)\]", self.ptx())))

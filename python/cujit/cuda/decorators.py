@@ -46,7 +46,7 @@ def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Dispat
         cache: accepted for Numba's sake.
     """
     options["device"] = device
-    JitOptions.checked(options)
+    JitOptions.checked(options).warn_of_conflicts()
     is_list = isinstance(func_or_sig, list)
     is_bare = func_or_sig is not None and not is_list and not types.is_signature(func_or_sig)
 

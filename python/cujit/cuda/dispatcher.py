@@ -2,6 +2,7 @@
 
 import copyreg
 import functools
+import pickle
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -10,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from cujit import _core, types
 from cujit._callees import Callee, ExplicitSignature
-from cujit.cuda.compiled import Capability, Compiled, runs_on_gpu
+from cujit.cuda.compiled import Capability, Compiled, architecture_of, runs_on_gpu
 from cujit.cuda.intrinsics import Constant
 from cujit.cuda.launchconfig import Callback, LaunchConfig
 from cujit.cuda.optimizer import Variant
@@ -80,6 +81,12 @@ class Dispatcher(_core.Launcher):
         kind = "device function" if self.options.device else "kernel"
         return f"<cujit {kind} {self.py_func.__qualname__}>"
 
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run a device function as plain Python, for unit tests. A kernel has to be launched."""
+        if self.options.device:
+            return self.py_func(*args, **kwargs)
+        return super().__call__(*args, **kwargs)
+
     def __reduce__(self) -> Any:
         from cujit.cuda import _pickling
 
@@ -120,7 +127,7 @@ class Dispatcher(_core.Launcher):
         return [
             Variant(arguments, handle)
             for arguments, compiled in self.overloads.items()
-            for handle in compiled.overload.variants()
+            for handle in compiled.variants
         ]
 
     @property
@@ -217,7 +224,12 @@ class Dispatcher(_core.Launcher):
             return self.overloads[arguments]
 
     def _generate_code(self, typed: Sequence[Compiled]) -> None:
-        if self.options.device or not runs_on_gpu():
+        if self.options.device:
+            return
+        if not runs_on_gpu():
+            for compiled in typed:
+                if compiled.links:
+                    compiled.links.check(architecture_of(None))
             return
         architecture = _core.current_device().architecture
         if len(typed) == 1:
@@ -245,10 +257,34 @@ class Dispatcher(_core.Launcher):
                 f"No matching definition for argument type(s) {_listed(arguments)[1:-1]}: "
                 + self._accepted()
             )
+        self._refuse_ties(arguments, known, known[best])
         pairs = enumerate(zip(arguments, known[best], strict=True))
         return self._typed(
             tuple(given if i in self._constant_positions else to for i, (given, to) in pairs)
         )
+
+    def _refuse_ties(
+        self, arguments: ArgumentTypes, known: Sequence[ArgumentTypes], best: ArgumentTypes
+    ) -> None:
+        # Of two that fit equally well, match_signature gives the first.
+        tied = [each for each in known if _core.match_signature(arguments, [each, best]) == 0]
+        if len(set(tied)) > 1:
+            raise TypeError(
+                f"Ambiguous overloading for {self.py_func} {arguments}:\n"
+                + "".join(f"{types.none(*each)}\n" for each in tied)
+                + "These fit equally well. Convert an argument, or declare a signature that fits."
+            )
+
+    def _call_before_launch(
+        self, callbacks: Sequence[Callback], overload: _core.Overload, launch: tuple[Any, ...]
+    ) -> None:
+        hooked = [compiled for compiled, _ in self._launches_with_hooks.values()]
+        for compiled in [*self.overloads.values(), *hooked]:
+            if vars(compiled).get("overload") is overload:
+                config = LaunchConfig(self, *launch)
+                for callback in callbacks:
+                    callback(compiled, config)
+                return
 
     def _resolve(self, handles: Sequence[_core.Type], launch: tuple[Any, ...]) -> _core.Overload:
         arguments = tuple(map(types.from_handle, handles))
@@ -359,6 +395,10 @@ class Dispatcher(_core.Launcher):
 
 def _reduce_configured(launch: _core.ConfiguredKernel) -> tuple[Any, ...]:
     """A stream belongs to one process, so the copy uses the default one."""
+    if launch.pre_launch_callbacks:
+        raise pickle.PicklingError(
+            "Cannot pickle configured launches with pre-launch callbacks: add them after loading"
+        )
     configuration = (launch.griddim, launch.blockdim, 0, launch.sharedmem)
     return Dispatcher.__getitem__, (launch.dispatcher, configuration)
 

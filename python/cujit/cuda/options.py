@@ -1,10 +1,12 @@
 """The options of `cuda.jit`, checked."""
 
 import operator
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from cujit import _core, config
+from cujit.errors import NumbaInvalidConfigWarning
 
 _CARVEOUTS = {"default": -1, "maxl1": 0, "maxshared": 100}
 _MOST_LAUNCH_BOUNDS = 3
@@ -45,6 +47,18 @@ class JitOptions(NamedTuple):
         options.carveout()
         options.for_core()
         return options
+
+    def warn_of_conflicts(self) -> None:
+        """Warn the caller of `cuda.jit` about options that defeat each other."""
+        conflicts = {
+            "full debug information in optimised code is not supported by CUDA: with opt=True, "
+            "a debugger may skip lines and lose variables": self.opt,
+            "debug and lineinfo are mutually exclusive: debug=True wins, and is much slower. "
+            "For profiling, pass only lineinfo=True": self.lineinfo,
+        }
+        for message, applies in conflicts.items():
+            if self.debug and applies:
+                warnings.warn(message, NumbaInvalidConfigWarning, stacklevel=3)
 
     def carveout(self) -> int | None:
         """Return the percentage of on-chip memory to use as shared memory; -1 is the default."""

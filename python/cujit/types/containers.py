@@ -23,6 +23,13 @@ class Array(Type):
         handle = _core.Type.array(type_named(dtype), ndim, layout, readonly, aligned)
         return cast(Self, from_handle(handle))
 
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        fields = f"{self.dtype}, {self.ndim}, {self.layout!r}, {not self.mutable}"
+        return f"Array({fields}, aligned={self.aligned})"
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Array, (self.dtype, self.ndim, self.layout, not self.mutable, self.aligned)
 
@@ -78,6 +85,9 @@ class NestedArray(Array):
 
     def __new__(cls, dtype: object, shape: tuple[int, ...]) -> Self:
         return cls._from_dtype((type_named(dtype)._handle.to_dtype(), shape))
+
+    def __repr__(self) -> str:
+        return f"NestedArray({self.dtype}, {self.shape})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return NestedArray, (self.dtype, self.shape)

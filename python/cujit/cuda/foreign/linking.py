@@ -1,12 +1,14 @@
 """Gathers the code that a compiled function has to be linked to."""
 
+import contextlib
 import os
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from types import CodeType
 from typing import Any
 
 from cujit import _core
-from cujit.cuda.foreign import nvrtc, ptx_text
+from cujit.cuda.foreign import nvrtc, ptx_bodies, ptx_text
 from cujit.cuda.foreign.linkable import (
     LTOIR,
     ExternFunction,
@@ -15,6 +17,10 @@ from cujit.cuda.foreign.linkable import (
     PTXSource,
     link_items,
 )
+from cujit.errors import CudaSupportError, LinkerError, TypingError
+
+_CPU_ARCHITECTURE = 90
+"""What the CPU target reports as its compute capability."""
 
 
 def _requested(program: _core.Program, own: Any) -> Iterator[Any]:
@@ -46,6 +52,15 @@ def _call_on(device: int, callback: Callable[[LoadedModule], object], module: Lo
         _core.pop_device()
 
 
+def _object_code(code: bytes, name: str, lto: bool) -> Any:
+    """cuda.core's linker takes only its own class. Both classes have `code` and `name`."""
+    try:
+        from cuda.core import ObjectCode
+    except ImportError:
+        return (LTOIR if lto else PTXSource)(code, name)
+    return (ObjectCode.from_ltoir if lto else ObjectCode.from_ptx)(code, name=name)
+
+
 class _Attachment:
     """Runs the callbacks for one loaded module. The kernel drops it just before unloading."""
 
@@ -61,9 +76,14 @@ class _Attachment:
 class Links:
     """The linked code of one signature. Like its globals, that is read once, and then frozen."""
 
-    def __init__(self, program: _core.Program, own: Any, lto: bool | None) -> None:
+    def __init__(
+        self, program: _core.Program, own: Any, lto: bool | None, is_cooperative: bool
+    ) -> None:
         _check_declarations(program.external_functions)
         self._program = program
+        self._is_cooperative = is_cooperative or any(
+            each.use_cooperative for each in program.external_functions
+        )
         self._lto = lto is not False and not program.options.debug
         self._items: list[LinkableCode] = []
         self._compiled: dict[tuple[int, int, bool], bytes] = {}
@@ -93,15 +113,42 @@ class Links:
             inputs.append((getattr(_core.InputKind, kind), os.fsencode(item.name), data))
         return inputs
 
+    def check(self, architecture: int) -> None:
+        """Report the mistakes in linked CUDA C++, if NVRTC is there to find them."""
+        with contextlib.suppress(CudaSupportError):
+            self._inputs(architecture)
+
     def attach(self, architecture: int) -> None:
         """Give the program its link inputs for one kind of GPU."""
         items = [each for each in self._items if each.setup_callback or each.teardown_callback]
         _core.set_link_inputs(
             self._program,
             self._inputs(architecture),
-            any(each.use_cooperative for each in self._program.external_functions),
+            self._is_cooperative,
             (lambda handle: _Attachment(items, LoadedModule(handle))) if items else None,
         )
+
+    def for_cpu(self, code: CodeType) -> _core.Program:
+        """Return the program with the linked functions that it calls made into inline PTX."""
+        called = [each.name for each in self._program.external_functions]
+        if not called:
+            return self._program
+        texts = [
+            nvrtc.compile(data, item.name, _CPU_ARCHITECTURE, _core.Options(), lto=False)
+            if kind == "cu"
+            else data
+            for (kind, data), item in self._contents.items()
+            if kind in ("cu", "ptx")
+        ]
+        try:
+            if any(each.setup_callback for each in self._items):
+                raise LinkerError("a setup callback needs a module that the driver has loaded")
+            return _core.with_ptx_bodies(self._program, ptx_bodies.Library(texts).define)
+        except LinkerError as error:
+            raise TypingError.located(
+                f"the CPU target cannot run the GPU code linked for {', '.join(called)}: {error}",
+                [(code.co_filename, code.co_name, code.co_firstlineno, 0, 0)],
+            ) from None
 
     def optimized_ptx(self, own_code: bytes, architecture: int) -> str:
         """Join the function's LTO-IR with all that is linked as such. Empty if nothing is."""
@@ -112,11 +159,10 @@ class Links:
         inputs.insert(0, (ltoir, b"cujit", own_code))
         return _core.link_to_ptx(inputs, self._program.options, architecture).decode()
 
-    def codes(self, architecture: int, lto: bool) -> list[LinkableCode]:
+    def codes(self, architecture: int, lto: bool) -> list[Any]:
         """Return CUDA C++ as PTX or LTO-IR, and all else as it is."""
-        compiled = LTOIR if lto else PTXSource
         return [
-            compiled(self._compile(data, item, architecture, lto), item.name)
+            _object_code(self._compile(data, item, architecture, lto), item.name, lto)
             if kind == "cu"
             else item
             for (kind, data), item in self._contents.items()

@@ -1,8 +1,10 @@
 """Compiles CUDA C++ with NVRTC, which is opened on first use."""
 
+import codecs
 import ctypes
 import functools
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -85,8 +87,11 @@ def compile(
     library = _library()
     flags = [os.fsencode(flag) for flag in _flags(name, architecture, options, lto)]
     program = ctypes.c_void_p()
+    # The log's summary names the file alone. Its lines and the debugger keep the whole path.
+    path = re.sub(rb'["\\]', rb"\\\g<0>", os.fsencode(name))
+    source = b'#line 1 "%s"\n%s' % (path, source.removeprefix(codecs.BOM_UTF8))
     status = library.nvrtcCreateProgram(
-        ctypes.byref(program), source, os.fsencode(name), 0, None, None
+        ctypes.byref(program), source, os.fsencode(Path(name).name), 0, None, None
     )
     try:
         status = status or library.nvrtcCompileProgram(

@@ -62,18 +62,19 @@ def clean(ptx: bytes) -> bytes:
     return plain_lines(ptx).translate(_TO_ASCII)
 
 
-def _code(ptx: bytes) -> str:
+def code_of(ptx: bytes) -> str:
+    """Return the text without its comments and strings."""
     return _COMMENT_OR_STRING.sub(" ", ptx.translate(_TO_ASCII).decode())
 
 
 def is_ptx(text: bytes) -> bool:
     """Tell whether the text starts as a PTX module has to."""
-    return _code(text).lstrip().startswith(".version")
+    return code_of(text).lstrip().startswith(".version")
 
 
 def target_of(ptx: bytes) -> tuple[int, int, str]:
     """Return (9, 0, "a") for `.target sm_90a`, and (0, 0, "") if there is no target."""
-    found = re.search(r"\.target\s+(?:sm|compute)_(\d\d?)(\d)([af]?)", _code(ptx))
+    found = re.search(r"\.target\s+(?:sm|compute)_(\d\d?)(\d)([af]?)", code_of(ptx))
     return (int(found[1]), int(found[2]), found[3]) if found else (0, 0, "")
 
 
@@ -91,5 +92,5 @@ def entries(ptx: bytes) -> dict[str, list[Parameter]]:
     """Return the parameters of each entry that well-formed PTX defines."""
     return {
         name: [_parameter(each) for each in parameters.split(",") if each.strip()]
-        for name, parameters in _ENTRY.findall(_code(ptx))
+        for name, parameters in _ENTRY.findall(code_of(ptx))
     }

@@ -25,9 +25,8 @@ def general(compiled: Compiled, cc: Capability | None) -> Stats:
 def with_variants(compiled: Compiled, cc: Capability | None) -> Stats:
     """Report on the general variant, and under "variants" on each that launches have used."""
     stats = general(compiled, cc)
-    launched = [] if compiled.options.device else compiled.overload.variants()
     stats["variants"] = [
         Stats(each.stats(architecture_of(cc)), reason=each.reason, assumptions=each.assumptions)
-        for each in launched
+        for each in compiled.variants
     ]
     return stats
