@@ -47,11 +47,19 @@ def by_function(results):
     return folded
 
 
+def print_rate(phrase, outcomes):
+    passed = sum(outcome == "passed" for outcome in outcomes.values())
+    rate = passed / max(len(outcomes), 1)
+    print(f"{passed:5} of {len(outcomes)} tests {phrase} pass ({rate:.1%})")
+
+
 def summarise(results, reasons):
     """Print the totals and the surprises, and return whether a test failed without a reason."""
-    kinds = Counter()
+    kinds, public = Counter(), {}
     for test, (outcome, detail) in sorted(results.items()):
         reason = known.reason_for(test, reasons)
+        if outcome == "passed" or not reason or reason.kind != "internals":
+            public[test] = outcome
         if outcome == "passed":
             if test in reasons:
                 print(f"Listed, but passes: {test}")
@@ -60,13 +68,12 @@ def summarise(results, reasons):
             if not reason:
                 print(f"Not listed, but {outcome}: {test}: {detail}")
 
-    passed = len(results) - kinds.total()
-    public = len(results) - kinds["internals"]
-    print(
-        f"\n{passed} of the {public} tests on the public API pass ({passed / max(public, 1):.1%})."
-    )
+    print()
+    print_rate("on the public API", public)
+    kernel_code = [test for test in public if not test.startswith(known.HOST_FILES)]
+    print_rate("on kernel code", {test: public[test] for test in kernel_code})
     for kind, phrase in (known.KINDS | {None: "are not listed"}).items():
-        print(f"{kinds[kind]:5} others {phrase}")
+        print(f"{kinds[kind]:5} that do not pass {phrase}")
     return kinds[None] > 0
 
 

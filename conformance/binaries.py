@@ -10,19 +10,19 @@ extern "C" __device__ int add_from_numba(unsigned* sum, unsigned left, unsigned 
   return 0;
 }
 """
-NATIVE = "-arch=native"
 OUTPUTS = {
-    ".a": [NATIVE, "-lib"],
-    ".cubin": [NATIVE, "-cubin"],
-    ".fatbin": [NATIVE, "-fatbin"],
+    ".a": ["-lib"],
+    ".cubin": ["-cubin"],
+    ".fatbin": ["-fatbin"],
     "_multi.fatbin": ["-arch=all-major", "-fatbin"],
-    ".o": [NATIVE, "-c"],
+    ".o": ["-c"],
     ".ptx": ["-ptx"],
     ".ltoir": ["-dlto", "-ltoir"],
 }
+PORTABLE = ("_multi.fatbin", ".ptx", ".ltoir")
 
 
-def build(folder):
+def build(folder, architecture):
     """Return the environment that points the tests at the files. Without nvcc they are skipped."""
     if not shutil.which("nvcc"):
         return {}
@@ -30,7 +30,10 @@ def build(folder):
     stem.with_suffix(".cu").write_text(SOURCE)
 
     def compile_to(ending):
-        command = ["nvcc", "-rdc=true", *OUTPUTS[ending], f"{stem}.cu", "-o", f"{stem}{ending}"]
+        flags = OUTPUTS[ending]
+        if ending not in PORTABLE:
+            flags = [f"-arch={architecture}", *flags]
+        command = ["nvcc", "-rdc=true", *flags, f"{stem}.cu", "-o", f"{stem}{ending}"]
         subprocess.run(command, check=True, capture_output=True)
 
     with ThreadPoolExecutor() as pool:

@@ -13,6 +13,29 @@ KINDS = {
     "gap": "meet a gap in cujit",
 }
 
+# Kernel code is the subject of every file but these, which test the host's side: the driver,
+# device arrays and their exchange, launching, ufuncs, random states, pickling and the cache.
+HOST_FILES = (
+    "benchmarks/",
+    "cudadrv/",
+    "cudapy/test_array.py",
+    "cudapy/test_caching.py",
+    "cudapy/test_cuda_array_interface.py",
+    "cudapy/test_cupy_bfloat16_interop.py",
+    "cudapy/test_forall.py",
+    "cudapy/test_gufunc",
+    "cudapy/test_ipc.py",
+    "cudapy/test_multi",
+    "cudapy/test_random.py",
+    "cudapy/test_reduction.py",
+    "cudapy/test_retrieve_autoconverted_arrays.py",
+    "cudapy/test_serialize.py",
+    "cudapy/test_stream_api.py",
+    "cudapy/test_transpose.py",
+    "cudapy/test_vectorize",
+    "cudapy/test_warning.py",
+)
+
 
 @dataclass
 class Reason:

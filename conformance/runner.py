@@ -14,13 +14,16 @@ from pathlib import Path
 from conformance import binaries
 
 HERE = Path(__file__).parent
+# The tests expect PTX for the capability that the device reports, and some need two devices.
+CPU_SETTINGS = {"NUMBA_CUDA_DEFAULT_PTX_CC": "9.0", "CUJIT_CPU_DEVICES": "2"}
 
 
 class Worker:
     """A process that is started when needed, and replaced when it dies."""
 
     def __init__(self, scratch, environment, options):
-        self.scratch, self.environment, self.options = scratch, environment, options
+        self.scratch, self.options = scratch, options
+        self.environment = environment | {"CUJIT_CACHE_DIR": tempfile.mkdtemp(dir=scratch)}
         self.process = None
 
     def start(self):
@@ -77,10 +80,10 @@ def environment_for(scratch, device):
     folders = [HERE / "startup", HERE.parent, *filter(None, sys.path[1:])]
     return {
         **os.environ,
-        **(binaries.build(Path(scratch)) if device == "cuda" else {}),
+        **(CPU_SETTINGS if device == "cpu" else {}),
+        **binaries.build(Path(scratch), "sm_90" if device == "cpu" else "native"),
         "PYTHONPATH": os.pathsep.join(map(os.path.abspath, folders)),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-        "CUJIT_CACHE_DIR": f"{scratch}/cache",
         "CUJIT_DEVICE": device,
     }
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from conformance.loader import PACKAGE, wheel_folder
-from cujit import cuda
+from cujit import _core, cuda
 
 ROOT = wheel_folder() / "tests"
 
@@ -62,6 +62,9 @@ class Reporter:
     def pytest_runtest_logstart(self, nodeid):
         self.outcome = ("passed", "")
         self.connection.send(("start", nodeid))
+        if "test_caching.py" in nodeid:
+            # Each copies its kernels to a new folder, which is how Numba gets an empty cache.
+            _core.cache_clear()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, call):
