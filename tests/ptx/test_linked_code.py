@@ -104,7 +104,7 @@ def test_what_compile_gives_can_be_linked(check, abi, output, wrap):
 
     arguments = (types.float64[:], types.float32, types.boolean)
     code, result = cuda.compile(
-        weigh, arguments, abi=abi, output=output, abi_info={"abi_name": "w"}
+        weigh, arguments, debug=False, abi=abi, output=output, abi_info={"abi_name": "w"}
     )
     weighed = cuda.declare_device("w", result(*arguments), link=wrap(code), abi=abi)
 
