@@ -5,6 +5,7 @@
 #include "types/conversion.h"
 #include "types/dtype.h"
 #include "types/host_value.h"
+#include "types/scope.h"
 
 #include <llvm/ADT/DenseMap.h>
 
@@ -145,12 +146,13 @@ void bindConstructors(py::class_<Handle>& cls) {
 } // namespace
 
 py::object wrapType(TypeRef type) {
-  // Like the types themselves, handles are never freed.
+  // A type that Python has seen is never freed, and nor is its handle.
   static auto& handles = *new llvm::DenseMap<TypeRef, py::handle>;
   if (type == nullptr)
     return py::none();
   py::handle handle = handles.lookup(type);
   if (!handle) {
+    types::keep(type);
     const py::handle created = py::cast(Handle{type}).release();
     handle = handles.try_emplace(type, created).first->second;
   }

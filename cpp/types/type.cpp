@@ -2,7 +2,9 @@
 
 #include "support/python.h"
 #include "support/text.h"
+#include "types/scope.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <mutex>
@@ -25,15 +27,50 @@ std::string identityOf(const Type& type) {
   return key;
 }
 
+struct Table {
+  std::mutex mutex;
+  std::unordered_map<std::string, Type> types;
+  /// For each type that is not kept for good, how many scopes use it.
+  llvm::DenseMap<TypeRef, unsigned> scopeCounts;
+
+  void keep(TypeRef type) {
+    if (!type || !scopeCounts.erase(type))
+      return;
+    keep(type->element);
+    for (TypeRef member : type->members)
+      keep(member);
+  }
+
+  bool isTemporary(TypeRef type) const { return scopeCounts.contains(type); }
+};
+
+Table& table() {
+  static auto& only = *new Table;
+  return only;
+}
+
+thread_local types::Scope* currentScope = nullptr;
+
 TypeRef intern(Type type) {
-  static std::mutex mutex;
-  static auto& table = *new std::unordered_map<std::string, Type>;
-  const std::scoped_lock lock(mutex);
-  const auto [entry, isNew] = table.try_emplace(identityOf(type), std::move(type));
-  const Type& interned = entry->second;
-  if (isNew && !interned.is(Kind::Object) && !interned.is(Kind::Internal))
-    Py_XINCREF(interned.object);
-  return &interned;
+  Table& known = table();
+  const std::scoped_lock lock(known.mutex);
+  const auto [entry, isNew] = known.types.try_emplace(identityOf(type), std::move(type));
+  TypeRef interned = &entry->second;
+  if (isNew) {
+    const bool borrows = interned->is(Kind::Object) || interned->is(Kind::Internal);
+    if (!borrows)
+      Py_XINCREF(interned->object);
+    if ((borrows && interned->object) || known.isTemporary(interned->element) ||
+        llvm::any_of(interned->members, [&](TypeRef member) { return known.isTemporary(member); }))
+      known.scopeCounts[interned] = 0;
+  }
+  if (!known.isTemporary(interned))
+    return interned;
+  if (!currentScope)
+    known.keep(interned);
+  else if (currentScope->used.insert(interned).second)
+    ++known.scopeCounts[interned];
+  return interned;
 }
 
 Type scalarType(Kind kind, std::string name, Scalar scalar, bool isSigned) {
@@ -113,6 +150,26 @@ std::string describe(TypeList list) {
 }
 
 namespace types {
+
+Scope::Scope() : outer(std::exchange(currentScope, this)) {}
+
+Scope::~Scope() {
+  currentScope = outer;
+  Table& known = table();
+  const std::scoped_lock lock(known.mutex);
+  for (TypeRef type : used) {
+    const auto count = known.scopeCounts.find(type);
+    if (count == known.scopeCounts.end() || --count->second != 0)
+      continue;
+    known.scopeCounts.erase(count);
+    known.types.erase(identityOf(*type));
+  }
+}
+
+void keep(TypeRef type) {
+  const std::scoped_lock lock(table().mutex);
+  table().keep(type);
+}
 
 const TypeRef none = intern({.kind = Kind::None, .name = "none"});
 const TypeRef boolean = intern(scalarType(Kind::Bool, "bool", Scalar::Bool, false));

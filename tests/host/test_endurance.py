@@ -1,0 +1,20 @@
+"""Short forms of the runs in endurance.py, each in a process of its own."""
+
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.no_debug
+
+
+@pytest.mark.parametrize(("work", "count"), [("launch", 100_000), ("compile_and_drop", 200)])
+def test_memory_stays_flat(run_python, work, count):
+    source = f"""
+        import sys
+        sys.path.insert(0, {str(Path(__file__).parent)!r})
+        from endurance import *
+        check({work}, {count})
+    """
+    # The CPU target would otherwise load its optimiser at a moment that depends on the clock.
+    switches = {"CUJIT_CHECK": None, "CUJIT_CACHE": "0", "CUJIT_CPU_OPTIMIZE": "0"}
+    run_python(source, **switches)
