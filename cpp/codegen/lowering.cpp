@@ -10,6 +10,7 @@
 #include "ir/effects.h"
 #include "support/error.h"
 
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/NoFolder.h>
 
@@ -334,6 +335,25 @@ llvm::SmallVector<Value*, 4> FunctionLowering::operandsOf(const ir::Inst& inst) 
   return operands;
 }
 
+/// libNVVM inlines whatever the growth, which is exponential in the depth of the calls. Returns how
+/// many instructions a call of the function may become.
+size_t limitInlining(llvm::Function& function, llvm::DenseMap<llvm::Function*, size_t>& sizes) {
+  constexpr size_t growthLimit = 16'000;
+  constexpr size_t smallSize = 100;
+  if (const auto [entry, isNew] = sizes.try_emplace(&function, 0); !isNew)
+    return entry->second;
+  size_t size = function.getInstructionCount();
+  for (llvm::Instruction& inst : llvm::instructions(function))
+    if (auto* call = llvm::dyn_cast<llvm::CallInst>(&inst); call && call->getCalledFunction())
+      size += limitInlining(*call->getCalledFunction(), sizes);
+  if (size > smallSize && size * function.getNumUses() > size + growthLimit) {
+    function.removeFnAttr(llvm::Attribute::AlwaysInline);
+    function.addFnAttr(llvm::Attribute::NoInline);
+    size = 0;
+  }
+  return sizes[&function] = size;
+}
+
 } // namespace
 
 llvm::Function* lowerModule(const ir::Module& module, const ir::Options& options, Target& target,
@@ -341,6 +361,8 @@ llvm::Function* lowerModule(const ir::Module& module, const ir::Options& options
   ModuleLowering lowering(module, options, target, into);
   llvm::Function* root = lowering.functionAt(0);
   lowering.lowerQueuedBodies();
+  if (llvm::DenseMap<llvm::Function*, size_t> sizes; module.functions.size() > 1)
+    limitInlining(*root, sizes);
   return root;
 }
 

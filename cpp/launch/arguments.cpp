@@ -16,6 +16,8 @@ constinit const Imported typeClass("cujit.types", "Type");
 constinit const Name mappedBuffer("_buffer");
 
 constexpr unsigned maxNesting = 32;
+/// More than fit in the 32 KiB that a GPU has for parameters, at four bytes each.
+constexpr size_t maxValues = 8192;
 constexpr size_t maxKnownClasses = 1024;
 /// Types are aligned, so a key's word with this bit is an aggregate's member count.
 constexpr uintptr_t aggregateBit = 1;
@@ -246,6 +248,9 @@ void Arguments::readAggregate(py::handle value) {
                                     maxNesting, " deep"));
   const py::handle items = PyTuple_Check(value.ptr()) ? value : keep(aggregateItems(value));
   const Py_ssize_t count = PyTuple_GET_SIZE(items.ptr());
+  if (key.size() + count > maxValues)
+    throw Error("TypeError", concat("a launch's arguments can hold about ", maxValues,
+                                    " values; pass argument ", position + 1, " as an array"));
   key.push_back((static_cast<uintptr_t>(count) << 1) | aggregateBit);
   key.push_back(runtime::addressOf(Py_TYPE(value.ptr())));
   for (Py_ssize_t i = 0; i < count; ++i)

@@ -5,6 +5,8 @@ namespace {
 
 /// How many instructions the further copies of one function may add.
 constexpr size_t growthLimit = 6000;
+/// The same for one that asks to be inlined, where nested calls could multiply without bound.
+constexpr size_t forcedGrowthLimit = 24'000;
 /// A call costs about as much as this many instructions.
 constexpr size_t tinySize = 40;
 
@@ -23,9 +25,10 @@ public:
       size_t& size = sizes[index] = sizeOf(function);
       for (const size_t callee : nodes[index].callees)
         size += isInlined[callee] ? sizes[callee] : 0;
-      const bool isCheap = size <= tinySize || size * (nodes[index].callCount - 1) <= growthLimit;
-      const bool isWanted = function.inlining == ir::Inlining::Library ||
-                            (!keepsCalls && (isCheap || function.inlining == ir::Inlining::Always));
+      const size_t limit =
+          function.inlining == ir::Inlining::Always ? forcedGrowthLimit : growthLimit;
+      const bool isCheap = size <= tinySize || size * (nodes[index].callCount - 1) <= limit;
+      const bool isWanted = function.inlining == ir::Inlining::Library || (!keepsCalls && isCheap);
       isInlined[index] = isWanted && !function.isExternal() && !nodes[index].closesCycle;
     }
     return isInlined;

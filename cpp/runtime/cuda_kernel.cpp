@@ -9,6 +9,8 @@
 namespace cujit::runtime {
 namespace {
 
+constexpr uint64_t maxLocalBytes = 512 << 10;
+
 /// Numbered as the driver's CUfunction_attribute.
 enum FunctionAttribute : uint8_t {
   MaxThreads = 0,
@@ -88,6 +90,11 @@ public:
                  .localBytes = attribute(LocalSize),
                  .maxThreadsPerBlock = attribute(MaxThreads)};
     dynamicSharedLimit = attribute(MaxDynamicSharedSize);
+    // The driver would only call the launch's arguments invalid.
+    if (resources.localBytes > maxLocalBytes)
+      throw Error("LaunchError",
+                  concat("[1] the kernel needs ", resources.localBytes,
+                         " bytes of local memory in all, but a thread can have ", maxLocalBytes));
     if (code.stackBytes != 0)
       growStack(loaded->context, resources.localBytes + code.stackBytes);
   }

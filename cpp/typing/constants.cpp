@@ -93,6 +93,7 @@ Value FunctionContext::opaque(py::handle object) {
 }
 
 Value FunctionContext::constant(py::handle object) {
+  typer.budget.spend(1);
   if (!mayHoldData(object))
     return opaque(object);
   std::array<uint64_t, 2> bits{};
@@ -128,7 +129,9 @@ Value FunctionContext::constantAggregate(py::handle cls, py::handle items) {
   Values members;
   for (const py::handle item : items)
     members.push_back(constant(item));
-  return {aggregateType(cls, typesOf(members)), partsOf(members)};
+  // A tuple checks the size of the whole, which lists that share items can make exponential.
+  const Value tuple = makeTuple(members);
+  return {aggregateType(cls, tuple.type->members), tuple.parts};
 }
 
 /// Each thread gets its own copy, which it may change.

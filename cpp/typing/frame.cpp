@@ -42,6 +42,18 @@ bool isIterator(const Value& value) {
          value.type->isInternal("reversed");
 }
 
+/// The code of an inner function whose captures can still change, or else null.
+PyObject* unsettledCode(const Value& value) {
+  const bool isOne =
+      value.type->isInternal("closure") && value.type->members.size() == ClosureSettled;
+  return isOne ? value.type->object : nullptr;
+}
+
+bool holdsClosure(TypeRef type) {
+  return type->isInternal("closure") ||
+         (!type->is(Kind::Record) && llvm::any_of(type->members, holdsClosure));
+}
+
 /// Whether a pattern such as `int(x)` binds the subject itself.
 bool matchesItself(py::handle cls) { return !py::hasattr(cls, "__match_args__"); }
 
@@ -66,7 +78,7 @@ std::vector<Slot> Frame::receiveArguments() {
     for (const Scalar scalar : description.type->parts)
       parts.push_back(function.addParameter(scalar));
     arguments.push_back(
-        withLiteralsAsConstants(context, describedValue(context, description, parts)));
+        settled(withLiteralsAsConstants(context, describedValue(context, description, parts))));
   }
   const Callee& callee = instance.callee;
   if (!callee.closure) {
@@ -235,13 +247,15 @@ Value Frame::makeClosure(const frontend::Inst& inst, Arguments defaults) {
 
 /// An inner function sees the variables it captures as they are now, not as they were at its `def`.
 Value Frame::withCurrentCaptures(const Value& value, const frontend::ValueIds& cells) {
-  if (definitions.empty() || value.type->members.empty() || value.is(Kind::Record))
+  if (definitions.empty() || !holdsClosure(value.type))
     return value;
-  PyObject* code = value.type->isInternal("closure") ? value.type->object : nullptr;
+  PyObject* code = unsettledCode(value);
   if (llvm::is_contained(beingCaptured, code))
     return makeInternal(beingCaptured.back() == code ? "itself" : "unassigned", {});
   Values members = value.members();
   if (const frontend::Inst* definition = code ? definitions.lookup(code) : nullptr) {
+    for (const ClosureMember defaults : {ClosureDefaults, ClosureKeywordDefaults})
+      members[defaults] = withCurrentCaptures(members[defaults], cells);
     beingCaptured.push_back(code);
     members[ClosureCaptures] = currentCaptures(*definition, cells);
     beingCaptured.pop_back();
@@ -249,6 +263,19 @@ Value Frame::withCurrentCaptures(const Value& value, const frontend::ValueIds& c
   }
   for (Value& member : members)
     member = withCurrentCaptures(member, cells);
+  return {types::withMembers(value.type, typesOf(members)), partsOf(members)};
+}
+
+Value Frame::settled(const Value& value) const {
+  if (!value || !holdsClosure(value.type))
+    return value;
+  Values members = value.members();
+  for (Value& member : members)
+    member = settled(member);
+  PyObject* code = unsettledCode(value);
+  const py::tuple constants = instance.callee.code.attr("co_consts");
+  if (llvm::any_of(constants, [&](py::handle constant) { return constant.ptr() == code; }))
+    members.push_back(noneValue());
   return {types::withMembers(value.type, typesOf(members)), partsOf(members)};
 }
 
@@ -273,7 +300,7 @@ Value Frame::callWithCaptures(const frontend::Inst& inst, Arguments operands) {
   assignedByCalls.erase(inst.result);
   if (!result.type->isInternal("nonlocal"))
     return result;
-  if (!definitions.contains(all.front().type->object))
+  if (!definitions.contains(unsettledCode(all.front())))
     fail("a function that assigns a nonlocal variable can be called only by the one that defines "
          "it");
   assignedByCalls[inst.result] = result;

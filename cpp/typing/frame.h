@@ -23,6 +23,9 @@ public:
   /// Tells the debugger what a variable holds from here on.
   void bind(uint32_t variable, const Value& value);
   void raise(const Value& exception);
+  /// Marks the inner functions in a value that have this function's code as those of another call,
+  /// whose variables they keep. It is for the values that enter and leave.
+  Value settled(const Value& value) const;
   /// Moves the builder to a place in the source.
   void moveTo(Location location);
 

@@ -18,6 +18,8 @@ enum ClosureMember : uint8_t {
   ClosureKeywordDefaults,
   /// Each is a value, or the internal value "unassigned" or "itself".
   ClosureCaptures,
+  /// Only there once the captures are final: see Frame::settled.
+  ClosureSettled,
 };
 
 class FunctionContext final : public builtins::Context {

@@ -2,6 +2,7 @@
 
 #include "ir/printer.h"
 #include "types/mangling.h"
+#include "types/scope.h"
 #include "typing/walker.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -12,9 +13,8 @@
 namespace cujit::typing {
 namespace {
 
-/// The typer recurses once for each, so this also bounds its stack.
+/// Later stages recurse once for each call too.
 constexpr unsigned deepestCallChain = 256;
-constexpr size_t mostInstances = 100'000;
 
 void dropUncalled(ir::Module& module) {
   std::vector<bool> isCalled(module.functions.size());
@@ -35,6 +35,20 @@ void dropUncalled(ir::Module& module) {
       function.reset();
 }
 
+void keepTypes(const TypedProgram& program) {
+  for (const Annotation& annotation : program.annotations)
+    types::keep(annotation.type);
+  for (const auto& function : program.module.functions) {
+    if (!function)
+      continue;
+    types::keep(function->returnType);
+    for (TypeRef type : function->argumentTypes)
+      types::keep(type);
+    for (const ir::Variable& variable : function->variables)
+      types::keep(variable.type);
+  }
+}
+
 } // namespace
 
 const Instance& ProgramTyper::instantiate(const Callee& callee, std::vector<Description> arguments,
@@ -46,10 +60,10 @@ const Instance& ProgramTyper::instantiate(const Callee& callee, std::vector<Desc
                              callee.settings, blamed.function, place},
                             instances.size());
   if (isNew) {
-    if (depth == deepestCallChain || instances.size() == mostInstances) {
+    if (depth == deepestCallChain) {
       positions.erase(entry);
-      builtins::fail("device functions can nest ", deepestCallChain, " deep and be compiled for ",
-                     mostInstances, " signatures in all; this call goes past that");
+      builtins::fail("device functions can nest ", deepestCallChain,
+                     " deep; this call goes past that");
     }
     instances.push_back({.callee = callee,
                          .arguments = std::move(arguments),
@@ -158,10 +172,12 @@ TypedProgram ProgramTyper::finish() {
   for (const auto [instance, function] : llvm::zip(instances, program.module.functions))
     if (function)
       llvm::append_range(program.annotations, instance.annotations);
+  keepTypes(program);
   return std::move(program);
 }
 
 TypedProgram typeProgram(const Request& request) {
+  const types::Scope scope;
   ProgramTyper typer(request);
   std::vector<Description> arguments;
   for (TypeRef type : request.argumentTypes)

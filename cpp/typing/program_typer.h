@@ -3,6 +3,7 @@
 
 #include "builtins/join.h"
 #include "frontend/ssa.h"
+#include "typing/budget.h"
 #include "typing/callee.h"
 
 namespace cujit::typing {
@@ -64,6 +65,7 @@ public:
 
   const Request& request;
   TypedProgram program;
+  Budget budget;
   llvm::DenseMap<PyObject*, CapturedArray> capturedArrays;
 
 private:

@@ -12,9 +12,9 @@ using namespace builtins;
 using frontend::BlockId;
 using frontend::Exit;
 
-/// Instructions of one function, in Python or in the IR, counting each unrolled copy.
-constexpr size_t mostSteps = 2'000'000;
 constexpr unsigned mostWalks = 100;
+/// Handing on the parts of a value is cheap, but not free.
+constexpr size_t partsPerOperation = 8;
 
 /// A Description whose variable may have no value. Its type is null where it never has one.
 struct SlotDescription {
@@ -55,7 +55,10 @@ public:
     frame.moveTo(source.location);
     context.function().location = context.location;
     context.enter(context.function().newBlock());
-    guarded([&] { arrivals[0].push_back(here(frame.receiveArguments())); });
+    guarded([&] {
+      context.typer.budget.spend(Budget::perFunction + source.blocks.size());
+      arrivals[0].push_back(here(frame.receiveArguments()));
+    });
     walkBlocks(0, static_cast<BlockId>(source.blocks.size()));
     guarded([&] { emitReturns(); });
   }
@@ -160,18 +163,23 @@ private:
     const std::vector<Path> paths = std::exchange(arrivals[id], {});
     loops.erase(id);
     guarded([&] {
-      steps += 1 + block.insts.size();
-      if (steps > mostSteps || context.function().instCount() > mostSteps)
-        fail("a function can have ", mostSteps, " operations, counting unrolled loops");
+      spend(1 + (paths.size() * block.parameters.size() / partsPerOperation));
       arrive(id, paths, isLoopHeader);
       const bool isUnrolledHeader = !isLoopHeader && block.loopEnd != frontend::noIndex;
       for (const frontend::Inst& inst : block.insts) {
         frame.evaluate(inst);
+        spend(1 + (frame[inst.result].value.parts.size() / partsPerOperation));
         if (isUnrolledHeader && inst.op == frontend::Op::HasItem)
           requireKnownLength(frame[inst.result].value);
       }
       leave(block);
     });
+  }
+
+  /// Adds the IR that has been made since the last call.
+  void spend(size_t operations) {
+    const size_t count = context.function().instCount();
+    context.typer.budget.spend(operations + count - std::exchange(paidInsts, count));
   }
 
   void requireKnownLength(const Value& hasItem) const {
@@ -336,7 +344,7 @@ private:
     switch (block.exit) {
     case Exit::Jump: return take(block.edges[0], here({}));
     case Exit::Branch: return branch(block, truth(context, frame[block.value].value));
-    case Exit::Return: return returns.push_back(here({frame[block.value]}));
+    case Exit::Return: return returns.push_back(here({{frame.settled(frame[block.value].value)}}));
     case Exit::Raise: return frame.raise(frame[block.value].value);
     case Exit::Unreachable: return context.abort();
     }
@@ -399,7 +407,7 @@ private:
   std::map<BlockId, Loop> loops;
   std::vector<size_t> iterations;
   BlockId currentBlock = 0;
-  size_t steps = 0;
+  size_t paidInsts = 0;
 };
 
 } // namespace

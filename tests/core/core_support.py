@@ -42,3 +42,14 @@ def typing_error(function, *arguments):
     with pytest.raises(TypingError) as caught:
         cuda.jit(function, device=True).compile(tuple(map(types.as_type, arguments)))
     return caught.value
+
+
+def function_from(*lines):
+    namespace = {"cuda": cuda}
+    exec("\n".join(lines), namespace)
+    return namespace["f"]
+
+
+def nested_calls(depth):
+    links = [f"def f{i + 1}(n): return f{i}(n) + 1" for i in range(depth)]
+    return function_from("def f0(n): return n", *links, f"f = f{depth}")

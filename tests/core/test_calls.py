@@ -77,6 +77,29 @@ def test_captures_stay_current_in_tuples_and_results():
     assert_like_python(use, [1, 2])
 
 
+def test_inner_functions_from_different_calls_keep_their_own_variables():
+    def compose(outer, inner):
+        return lambda x: outer(inner(x))
+
+    def composed(x):
+        return compose(compose(abs, lambda x: x - 7), compose(lambda x: x * x, float))(x)
+
+    def chain(scale, earlier):
+        def scaled(x):
+            return x * scale
+
+        return scaled if earlier is None else earlier(1) + scaled(100)
+
+    def through_a_default(x):
+        read = lambda: x
+        call = lambda function=read: function()
+        x += 5
+        return call()
+
+    for function in (composed, lambda x: chain(3, chain(x, None)), through_a_default):
+        assert_like_python(function, [1, 2])
+
+
 def test_partials_and_callable_objects():
     class Scaler:
         factor = 3

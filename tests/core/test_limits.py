@@ -1,43 +1,46 @@
 """Past a limit there is a located refusal, and large programs below the limits still work."""
 
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
 import pytest
-from core_support import on_device, typing_error
+from core_support import function_from, nested_calls, on_device
 
-from cujit import cuda, int64
-
-
-def function_from(*lines):
-    namespace = {"cuda": cuda}
-    exec("\n".join(lines), namespace)
-    return namespace["f"]
+from cujit import cuda
+from cujit.errors import LaunchError
 
 
-def nested_calls(depth):
-    links = [f"def f{i + 1}(n): return f{i}(n) + 1" for i in range(depth)]
-    return function_from("def f0(n): return n", *links, f"f = f{depth}")
+def test_refusals_come_before_memory_time_or_stack_runs_out():
+    script = Path(__file__).with_name("past_the_limits.py")
+    result = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.parametrize(
-    ("function", "message"),
-    [
-        (function_from("def f(t):", *[" t = (t, t)"] * 60), "100000 values"),
-        (function_from("def f(n):", " t = (None,)", *[" t = t + t"] * 60), "100000 values"),
-        (function_from("def f(t):", *[" t = (t,)"] * 5000), "nest 64 deep"),
-        (nested_calls(300), "nest 256 deep"),
-        (
-            function_from(
-                "def f(n):",
-                " for i in cuda.unroll(range(4000)):",
-                "  for j in cuda.unroll(range(4000)): pass",
-            ),
-            "2000000 operations",
-        ),
-    ],
-)
-def test_refusal(function, message):
-    error = typing_error(function, int64)
-    assert message in error.reason
-    assert error.frames
+@pytest.mark.no_cubin
+@pytest.mark.no_debug
+def test_forced_inlining_stops_before_the_copies_multiply():
+    def level(inner):
+        return cuda.jit(lambda x: inner(inner(x)) if x < 0 else x, device=True, forceinline=True)
+
+    deepest = cuda.jit(lambda x: x + 1, device=True)
+    for _ in range(24):
+        deepest = level(deepest)
+    llvm = deepest.inspect_llvm("(float64,)")
+    assert "noinline" in llvm and llvm.count("\n") < 300_000
+
+
+@pytest.mark.gpu
+def test_local_arrays_that_are_too_large_together():
+    @cuda.jit
+    def kernel(a):
+        first, second = cuda.local.array(40_000, np.int64), cuda.local.array(40_000, np.int64)
+        first[a[0]] = second[a[1]] = 1
+        a[0] = first[a[2]] + second[a[3]]
+
+    with pytest.raises(LaunchError, match=r"needs 640\d+ bytes of local memory"):
+        kernel[1, 1](np.zeros(4, np.int64))
 
 
 def test_deep_calls():
