@@ -300,10 +300,13 @@ def test_callbacks_surround_the_life_of_the_module():
         kernel[1, 1](np.zeros(size))
     assert len(events) == 1
     assert events[0].handle != 0
+    cuda.current_context().reset()
+    assert events == [events[0]] * 2
+    kernel[1, 1](np.zeros(1))
     del kernel
     gc.collect()
     cuda.synchronize()
-    assert events == [events[0]] * 2
+    assert events[2:] == [events[2]] * 2
 
 
 @pytest.mark.gpu

@@ -4,6 +4,7 @@ import copyreg
 import functools
 import pickle
 import threading
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
@@ -25,6 +26,18 @@ _Answer = TypeVar("_Answer")
 
 compile_listeners: list[Callable[[Compiled], None]] = []
 """Each is called with every signature that is compiled."""
+
+_with_link_callbacks: "weakref.WeakSet[Dispatcher]" = weakref.WeakSet()
+
+
+def unload_code_with_callbacks() -> None:
+    """Drop the modules whose linked code has callbacks. A later launch loads them afresh."""
+    for dispatcher in list(_with_link_callbacks):
+        with dispatcher._compiling:
+            for compiled in dispatcher._launched():
+                if compiled.links and compiled.links.with_callbacks:
+                    vars(compiled).pop("overload", None)
+            dispatcher._forget()
 
 
 class CacheStats(NamedTuple):
@@ -133,6 +146,8 @@ class Dispatcher(_core.Launcher):
     @property
     def stats(self) -> CacheStats:
         """Where the disk cache is, and how many variants of each signature came from it."""
+        # A miss reaches the disk only when its compile in the background has ended.
+        _core.wait_for_compiles()
         variants = self.variants
         hits = Counter(variant.signature for variant in variants if variant.from_disk)
         misses = Counter(variant.signature for variant in variants if not variant.from_disk)
@@ -275,11 +290,14 @@ class Dispatcher(_core.Launcher):
                 + "These fit equally well. Convert an argument, or declare a signature that fits."
             )
 
+    def _launched(self) -> list[Compiled]:
+        hooked = [compiled for compiled, _ in self._launches_with_hooks.values()]
+        return [*self.overloads.values(), *hooked]
+
     def _call_before_launch(
         self, callbacks: Sequence[Callback], overload: _core.Overload, launch: tuple[Any, ...]
     ) -> None:
-        hooked = [compiled for compiled, _ in self._launches_with_hooks.values()]
-        for compiled in [*self.overloads.values(), *hooked]:
+        for compiled in self._launched():
             if vars(compiled).get("overload") is overload:
                 config = LaunchConfig(self, *launch)
                 for callback in callbacks:
@@ -295,6 +313,8 @@ class Dispatcher(_core.Launcher):
                 if self._is_config_sensitive:
                     self.overloads.pop(arguments, None)
                 compiled = self._for_launch(arguments)
+                if compiled.links and compiled.links.with_callbacks:
+                    _with_link_callbacks.add(self)
                 if not self._is_config_sensitive and not config.pre_launch_callbacks:
                     return compiled.overload
                 self._resolve_each_launch()

@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, Self, TypeVar, overload
 from cujit import _core, config
 from cujit.cuda import streams
 from cujit.cuda.cudadrv.attributes import DEVICE_ATTRIBUTES
+from cujit.cuda.dispatcher import unload_code_with_callbacks
 from cujit.cuda.memory_managers import (
     BaseCUDAMemoryManager,
     IdleMemory,
@@ -134,7 +135,11 @@ class Context:
         self._core.synchronize()
 
     def reset(self) -> None:
-        """Wait for the device and release idle memory. Arrays that are alive stay valid."""
+        """Wait for the device, release idle memory, and unload linked code that has callbacks.
+
+        Arrays that are alive stay valid.
+        """
+        unload_code_with_callbacks()
         self.synchronize()
         self.memory_manager.reset()
 

@@ -94,6 +94,11 @@ class Links:
             if item not in self._items:
                 self._items.append(item)
 
+    @property
+    def with_callbacks(self) -> list[LinkableCode]:
+        """The linked code that wants to hear of loading or unloading."""
+        return [each for each in self._items if each.setup_callback or each.teardown_callback]
+
     def _compile(self, source: bytes, item: LinkableCode, architecture: int, lto: bool) -> bytes:
         key = (id(item), architecture, lto)
         if key not in self._compiled:
@@ -120,7 +125,7 @@ class Links:
 
     def attach(self, architecture: int) -> None:
         """Give the program its link inputs for one kind of GPU."""
-        items = [each for each in self._items if each.setup_callback or each.teardown_callback]
+        items = self.with_callbacks
         _core.set_link_inputs(
             self._program,
             self._inputs(architecture),
