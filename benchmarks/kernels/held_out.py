@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.case import Case, Problem, blocks, uniform
 
 WORD = 24
+PREFIXES = WORD + 1
 
 
 class Wave(Case):
@@ -127,7 +128,7 @@ class EditDistance(Case):
             w = cuda.grid(1)
             if w >= words.shape[0]:
                 return
-            costs = cuda.local.array(WORD + 1, np.int32)
+            costs = cuda.local.array(PREFIXES, np.int32)
             for j in range(words.shape[1] + 1):
                 costs[j] = j
             for i in range(query.size):
@@ -147,11 +148,11 @@ class EditDistance(Case):
         return Problem(blocks([n], [128]), (128,), arguments, (n, WORD, query.size))
 
     def expected(self, words, query, distances):
-        costs = np.tile(np.arange(WORD + 1), (len(words), 1))
+        costs = np.tile(np.arange(PREFIXES), (len(words), 1))
         for i, letter in enumerate(query):
             best = np.minimum(costs[:, :-1] + (words != letter), costs[:, 1:] + 1)
-            best = np.column_stack([np.full(len(words), i + 1), best]) - np.arange(WORD + 1)
-            costs = np.minimum.accumulate(best, axis=1) + np.arange(WORD + 1)
+            best = np.column_stack([np.full(len(words), i + 1), best]) - np.arange(PREFIXES)
+            costs = np.minimum.accumulate(best, axis=1) + np.arange(PREFIXES)
         return costs[:, -1]
 
 

@@ -20,9 +20,12 @@ constexpr uint32_t copyBudget = 4 << 10;
 /// For an array whose size varies from launch to launch.
 constexpr uint32_t defaultBins = 1024;
 constexpr size_t mostAccumulators = 16;
-/// Each block clears and flushes every bin, so a launch must have this many updates for each.
-constexpr double updatesPerBin = 1024;
-constexpr double fewUpdates = 1 << 15;
+constexpr double sectorBytes = 32;
+constexpr double mostBlocks = 1024;
+/// Fewer updates than these take less time than a block's barriers. A warp's updates of one fixed
+/// address are often combined by the assembler already.
+constexpr double fewBinUpdates = 1 << 13;
+constexpr double fewFixedUpdates = 1 << 15;
 
 bool isCommutative(AtomicOp op) { return op <= AtomicOp::FMax; }
 
@@ -68,13 +71,20 @@ double binsNeeded(const Function& thread, const Facts& facts, const AtomicTarget
     const std::optional<uint64_t> extent = facts.value(target.slot + 1 + axis);
     items *= extent ? static_cast<double>(*extent) : INFINITY;
   }
-  const double reached = static_cast<double>(reach.high / byteWidth(target.type)) + 1;
-  return std::isfinite(items)       ? std::min(items, reached)
-         : reached <= binBudget / 8 ? reached
-                                    : defaultBins;
+  const double reached = std::floor(static_cast<double>(reach.high) / byteWidth(target.type)) + 1;
+  return std::isfinite(items)         ? std::min(items, reached)
+         : reached <= binBudget / 8.0 ? reached
+                                      : defaultBins;
 }
 
 Scalar binType(const AtomicTarget& target) { return target.increment ? Scalar::I32 : target.type; }
+
+/// Memory serves atomics a sector at a time. A scattered update takes one, and each block's flush
+/// takes all that the bins cover.
+bool binsPay(double arrayBytes, double updates, double threadCount) {
+  const double blocks = std::min(threadCount / Mapping::blockSize, mostBlocks);
+  return updates >= std::max(fewBinUpdates, 4 * blocks * arrayBytes / sectorBytes);
+}
 
 std::optional<AtomicTarget> uniformTarget(const Region& region) {
   if (region.atomics.empty() || region.slots.size() != 1 || region.hasBuffer || region.escapes ||
@@ -382,8 +392,10 @@ std::vector<AtomicTarget> findAtomicTargets(const Function& thread, const Thread
     }
     const double bins = isFixed ? 0 : binsNeeded(thread, facts, *target, reach);
     const double bytes = std::max<double>(bins * byteWidth(binType(*target)), copyBudget);
-    if ((!isFixed && bins < 1) || bytes > freeBytes ||
-        updates < std::max(fewUpdates, bins * updatesPerBin))
+    const bool pays =
+        isFixed ? updates >= fewFixedUpdates
+                : bins >= 1 && binsPay(bins * byteWidth(target->type), updates, threadCount);
+    if (!pays || bytes > freeBytes)
       continue;
     freeBytes -= bytes;
     target->binCount = static_cast<uint32_t>(bins);

@@ -14,13 +14,14 @@ namespace {
 /// Per multiprocessor: the threads that it holds, and those that keep it busy.
 constexpr unsigned residentThreads = 2048;
 constexpr unsigned busyThreads = 896;
-/// A launch with fewer threads than this is over before anything is gained.
+/// A launch with fewer threads than this gains only from combining its atomics.
 constexpr double smallLaunch = 1 << 15;
 /// In instructions: a thread that does less is over before the next block can start.
 constexpr double shortThread = 120;
 constexpr size_t largestThread = 4000;
 /// What an extent is taken to be when it varies from launch to launch.
 constexpr int64_t assumedBlocks = 256;
+constexpr int64_t longRow = 1024;
 constexpr double clearGain = 0.6;
 
 class Merger {
@@ -35,14 +36,14 @@ public:
     context.reduce(thread, premisesFor(active));
     if (isPinned && facts.isDisjoint && context.switches.allows(Pass::Spread))
       spreadLoops();
-    if (isPinned && threads() < smallLaunch)
-      return std::nullopt;
     const ThreadProfile profile(*thread, Ranges(*thread, premisesFor(active)), active);
     mapping.axes = chooseAxes(profile, extents);
     mapping.patch = choosePatch(profile, mapping.axes, extents);
     if (context.switches.allows(Pass::Atomics) && facts.isDisjoint)
       merged.atomicTargets =
           findAtomicTargets(*thread, profile, facts, premisesFor(active), threads());
+    if (isPinned && threads() < smallLaunch && merged.atomicTargets.empty())
+      return std::nullopt;
     const std::optional<Tiling> tiling = chooseTiling(profile);
     const bool isShort =
         profile.work <= shortThread && threads() >= 2.0 * resident(residentThreads);
@@ -152,7 +153,7 @@ private:
     variations[mapping.axes[1]] = tiling.tile.height > 1 ? 2 : 0;
     tiling.divergence = std::make_unique<Divergence>(*tiling.thread, variations);
     if (tiling.tile.area() == 1 || !tiling.divergence->canRunInStep() ||
-        !sharesLoads(tiling, inner) || !fitInterior(tiling))
+        !sharesLoads(tiling, inner) || !fitInterior(tiling) || hasCostlyRim(tiling))
       return std::nullopt;
     return tiling;
   }
@@ -162,6 +163,14 @@ private:
     return llvm::any_of(profile.accesses, [&](const Access& access) {
       return !tiling.divergence->isInRegion(access.inst->parent);
     });
+  }
+
+  /// The ends of rows are run apart, and fetch their memory a second time. A tile that shares no
+  /// rows gains too little to make up for that, unless they are long.
+  bool hasCostlyRim(const Tiling& tiling) const {
+    const uint32_t axis = mapping.axes[0];
+    return tiling.tile.height == 1 && tiling.interior[axis] != active[axis] &&
+           extents[axis] < longRow && extents[mapping.axes[1]] > 1;
   }
 
   /// Shrinks the interior to whole, aligned tiles.

@@ -17,7 +17,7 @@ def plan(function, grid, block, *arguments, **options):
     """Return the variant that a first launch would get."""
     handles, slots = _core.read_arguments(arguments, ())
     signature = tuple(map(types.from_handle, handles))
-    overload = cuda.jit(debug=False, **options)(function).compile(signature).overload
+    overload = cuda.jit(debug=False, **options)(function)._typed(signature).overload
     dimensions = [(*np.atleast_1d(shape).tolist(), 1, 1)[:3] for shape in (grid, block)]
     return cuda.optimizer.Variant(signature, overload.plan(*dimensions, list(slots)))
 

@@ -79,7 +79,7 @@ def test_registers_keep_their_logical_values():
         "target[i] = cuda.shared.array(4, np.float32)[0]",
         "target[i] = cuda.atomic.add(source, 0, 1)",
         "cuda.inline_ptx('membar.gl;')",
-        pytest.param("external(i)", marks=pytest.mark.no_cubin),
+        pytest.param("external(i)", marks=pytest.mark.gpu),
     ],
 )
 def test_kernels_whose_threads_may_work_together_are_never_merged(statement):
