@@ -75,7 +75,7 @@ def measure(modules, c_types, convert):
 
     batches, outputs = {"driver": bare_batch(raw, raw_arguments), "CuPy": cupy_batch}, {}
     for name, cuda in modules.items():
-        arguments = libraries.upload(host, functools.partial(convert, cuda))
+        arguments = tuple(libraries.upload(host, functools.partial(convert, cuda)))
         batches[name], outputs[name] = batch_of(kernels[name], arguments), arguments[0]
     times = compare(batches, cupy.cuda.runtime.deviceSynchronize, budget=0.15, most_repeats=1)
     for name, output in outputs.items():

@@ -62,9 +62,9 @@ bool VariantSet::fits(const Entry& entry, Slots launch) const {
     if (!test.fact.holdsFor(launch[test.slot]))
       return false;
   const Facts& facts = entry.variant.request.facts;
-  return model.threadsPerBlock(launch) <= facts.threadLimit &&
-         (!facts.hasFewThreads || model.hasFewThreads(launch)) &&
-         (!facts.isDisjoint || model.isDisjoint(launch));
+  const bool shapeFits = entry.pinsShape || (model.threadsPerBlock(launch) <= facts.threadLimit &&
+                                             (!facts.hasFewThreads || model.hasFewThreads(launch)));
+  return shapeFits && (!facts.isDisjoint || model.isDisjoint(launch));
 }
 
 VariantSet::Entry* VariantSet::find(Slots launch) const {
@@ -167,6 +167,9 @@ VariantSet::Entry VariantSet::describeEntry(Facts facts, std::string reason, boo
   for (const auto [slot, fact] : llvm::enumerate(facts.slots))
     if (fact.mask != 0)
       entry.tests.push_back({static_cast<uint32_t>(slot), fact});
+  entry.pinsShape = llvm::all_of(std::array{0U, 1U, 2U}, [&](unsigned axis) {
+    return facts.value(facts.layout.grid(axis)) && facts.value(facts.layout.block(axis));
+  });
   entry.variant.reason = std::move(reason);
   entry.variant.assumptions = model.describe(facts);
   entry.variant.request.facts = std::move(facts);

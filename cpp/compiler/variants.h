@@ -55,6 +55,8 @@ private:
     std::vector<Test> tests;
     /// It knows all there was to know about the launch that it was compiled for.
     bool isExact = false;
+    /// Its tests settle the grid and the block, and so the limits on their threads.
+    bool pinsShape = false;
     /// While this is valid, the variant's code is a draft.
     std::shared_future<Code> best;
     /// Launches may still be running it.

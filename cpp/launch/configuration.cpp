@@ -1,6 +1,5 @@
 #include "launch/configuration.h"
 
-#include "launch/advice.h"
 #include "launch/launch.h"
 #include "launch/python_calls.h"
 #include "support/error.h"
@@ -73,7 +72,6 @@ Configuration readConfiguration(py::handle grid, py::handle block, py::handle st
   Configuration configuration = withStream(stream, sharedBytes);
   readDim3(grid, "griddim", configuration.shape.grid);
   readDim3(block, "blockdim", configuration.shape.block);
-  adviseOnGrid(configuration.shape.grid);
   return configuration;
 }
 

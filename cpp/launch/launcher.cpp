@@ -1,5 +1,6 @@
 #include "launch/launcher.h"
 
+#include "launch/advice.h"
 #include "launch/dispatch.h"
 #include "launch/python_calls.h"
 #include "support/error.h"
@@ -12,6 +13,8 @@ namespace {
 struct LauncherObject {
   PyObject base;
   Dispatch dispatch;
+  /// Asking whether advice is wanted costs a tenth of a launch, so it is asked once for a grid.
+  Dim3 advisedGrid;
 };
 
 struct ConfiguredHeader {
@@ -78,6 +81,12 @@ PyObject* callConfigured(PyObject* self, PyObject* const* values, size_t count, 
 }
 
 py::object configure(py::handle launcher, Configuration configuration) {
+  const Dim3& grid = configuration.shape.grid;
+  Dim3& advised = reinterpret_cast<LauncherObject*>(launcher.ptr())->advisedGrid;
+  if (!configuration.tasks && grid != advised) {
+    adviseOnGrid(grid);
+    advised = grid;
+  }
   PyObject* spare = std::exchange(spareConfigured, nullptr);
   auto* configured = spare ? &configuredAt(PyObject_Init(spare, configuredKernelType()))
                            : PyObject_GC_New(ConfiguredObject, configuredKernelType());
