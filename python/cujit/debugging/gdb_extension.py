@@ -191,6 +191,14 @@ def _show_time(value: gdb.Value, cls: str, unit: str) -> str:
     return f"{cls}('NaT')" if count == NOT_A_TIME else f"{cls}({count}, {unit!r})"
 
 
+def _show_string(value: gdb.Value) -> str:
+    # Not value.string(), which in cuda-gdb reads the host's memory.
+    data = bytearray()
+    while int(value) and (byte := bytes_at(value + len(data), 1)) != b"\0":
+        data += byte
+    return repr(data.decode("utf-8", "replace"))
+
+
 def _show_characters(value: gdb.Value, kind: str) -> str:
     codes = [int(item) for _, item in members(value)]
     if kind == "char":
@@ -219,7 +227,7 @@ FORMATS: list[tuple[str, Callable[..., str]]] = [
     (r"OptionalType\(.*\)", lambda value: show(value["value"]) if value["present"] else "None"),
     (r"NoneType", lambda value: "None"),
     (r"(<.*>)", lambda value, name: name),
-    (r"str", lambda value: repr(value.string("utf-8", "replace") if int(value) else "")),
+    (r"str", _show_string),
     (r"\[(char|unichr) x \d+\]", _show_characters),
     (r"datetime64\[(.*)\]", _show_datetime),
     (r"(timedelta64)\[(.*)\]", _show_time),
