@@ -101,7 +101,7 @@ private:
     const bool lacksArchitecture =
         status == invalidOption && log.find("-arch") != std::string::npos;
     throw Error("NvvmError",
-                concat(api.errorString(status), ": ", llvm::StringRef(log.c_str()).trim().str(),
+                concat(api.errorString(status), ": ", llvm::StringRef(log).rtrim('\0').trim().str(),
                        lacksArchitecture
                            ? concat("\n", api.path,
                                     " cannot compile for this GPU. CUDA 13 "

@@ -169,7 +169,7 @@ private:
   }
 
   std::string log(GetSize* getSize, Get* get) const {
-    return llvm::StringRef(read(getSize, get).c_str()).trim().str();
+    return llvm::StringRef(read(getSize, get)).rtrim('\0').trim().str();
   }
 
   void check(int status) const {

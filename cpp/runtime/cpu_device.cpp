@@ -228,7 +228,7 @@ public:
       return;
     }
     device.submit(stream, [this, shape, saved = slots.vec()] {
-      std::vector<uint64_t> copy = saved;
+      llvm::SmallVector<uint64_t> copy(saved.begin(), saved.end());
       run(shape, copy);
     });
   }

@@ -12,6 +12,7 @@ namespace cujit::runtime {
 namespace {
 
 constexpr int oldestDriverVersion = 12000;
+constexpr Status notInitialized = 3;
 
 bool isForkedChild = false;
 bool isExiting = false;
@@ -80,6 +81,8 @@ std::optional<std::string> openDriver() {
     return concat(functions->path, " is a stub, not a driver");
   if (result == status::noDevice)
     return "the NVIDIA driver sees no GPU";
+  if (result == notInitialized)
+    throwUnusableDriver("it cannot start, as happens in a child forked after its parent used CUDA");
   if (result != status::success)
     throwUnusableDriver(concat(describeStatus(*functions, result), ", code ", result));
   nvvm::setDriverVersion(functions->version);

@@ -72,12 +72,13 @@ MemoryPool::Block MemoryPool::takeIdle(uint64_t size, const Stream* stream) {
   std::vector<Block>& bin = found->second;
   const size_t depth = std::min(bin.size(), searchDepth);
   for (size_t i = 0; i < 2 * depth; ++i) {
-    Block& candidate = i < depth ? bin[bin.size() - 1 - i] : bin[i - depth];
-    const Use& last = candidate.last;
+    const auto candidate =
+        std::next(bin.begin(), static_cast<ptrdiff_t>(i < depth ? bin.size() - 1 - i : i - depth));
+    const Use& last = candidate->last;
     if (last.stream && last.stream.get() != stream && !last.stream->isKnownFinished(last.last))
       continue;
-    Block block = std::move(candidate);
-    bin.erase(bin.begin() + (&candidate - bin.data()));
+    Block block = std::move(*candidate);
+    bin.erase(candidate);
     idle -= size;
     return block;
   }

@@ -96,7 +96,10 @@ bool Stream::follows(const Stream& other, Ticket ticket) const {
 }
 
 void Stream::waitFor(Stream& other, Ticket ticket) {
-  if (follows(other, ticket) || !other.placeFence(ticket) || other.isKnownFinished(ticket))
+  if (follows(other, ticket))
+    return;
+  other.pollFences();
+  if (!other.placeFence(ticket) || other.isKnownFinished(ticket))
     return;
   const Fence fence = *llvm::partition_point(
       other.fences, [&](const Fence& candidate) { return candidate.ticket < ticket; });

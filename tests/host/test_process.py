@@ -59,6 +59,23 @@ def test_a_choice_that_cannot_be_met_is_an_error(run_python, environment, messag
     assert message in run_python(source, check=False, **environment, **HIDE_GPUS).stderr
 
 
+def test_per_thread_default_streams(run_python):
+    run_python(
+        PRELUDE
+        + """
+        from concurrent.futures import ThreadPoolExecutor
+
+        a = cuda.to_device(np.zeros(1 << 20))
+        for _ in range(8):
+            with ThreadPoolExecutor(1) as pool:
+                pool.submit(increment.forall(a.size), a).result()
+            increment.forall(a.size)(a)
+        assert set(a.copy_to_host()) == {16}
+        """,
+        NUMBA_CUDA_PER_THREAD_DEFAULT_STREAM="1",
+    )
+
+
 def test_use_after_close(run_python):
     run_python(
         PRELUDE
