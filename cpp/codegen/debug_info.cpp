@@ -30,7 +30,8 @@ const ir::Inst* lastArgumentBind(const ir::Function& function) {
 ModuleDebugInfo::ModuleDebugInfo(const ir::Module& module, const ir::Options& options,
                                  const Target& target, llvm::Module& into)
     : options(options), builder(into) {
-  into.addModuleFlag(llvm::Module::Warning, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
+  // Link-time optimisation joins only modules whose flags behave alike, and this is NVRTC's way.
+  into.addModuleFlag(llvm::Module::Error, "Debug Info Version", llvm::DEBUG_METADATA_VERSION);
   // As C++, because gdb lets the pretty printers define `a[i]` in no other language. It
   // trusts the line table to say where a prologue ends only if the producer is named clang.
   builder.createCompileUnit(llvm::dwarf::DW_LANG_C_plus_plus,
@@ -45,7 +46,8 @@ llvm::DIFile* ModuleDebugInfo::fileOf(const SourceFunction* source) {
     const auto readable = options.sourcePaths.find(source->file);
     const std::string& path =
         readable == options.sourcePaths.end() ? source->file : readable->second;
-    file = builder.createFile(llvm::sys::path::filename(path), llvm::sys::path::parent_path(path));
+    file = builder.createFile(path.empty() ? "_" : llvm::sys::path::filename(path),
+                              llvm::sys::path::parent_path(path));
   }
   return file;
 }

@@ -28,7 +28,8 @@ public:
   }
   Fields& boolean(const char* name, bool value) { return plain(name, value ? "true" : "false"); }
   Fields& text(const char* name, llvm::StringRef value) {
-    writeString(out << separator << name << ": ", value);
+    // DWARF ends a string at its first NUL, and the assembler would read the rest as more fields.
+    writeString(out << separator << name << ": ", value.split('\0').first);
     return *this;
   }
   Fields& name(const char* field, llvm::StringRef value) {

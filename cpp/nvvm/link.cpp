@@ -178,7 +178,11 @@ private:
     std::string message = log(api.errorLogSize, api.errorLog);
     if (message.empty())
       message = concat("nvJitLink failed with status ", status, ".");
-    if (mayBeTooOld)
+    if (const llvm::StringRef text = message;
+        text.contains_insensitive("undefined reference") || text.contains("Unresolved extern"))
+      message +=
+          "\nGive the code that defines it as `link=`. In CUDA C++, declare it `extern \"C\"`.";
+    else if (mayBeTooOld)
       message +=
           concat("\nThis is nvJitLink ", api.version.first, ".", api.version.second, " (", api.path,
                  "). If the code or the GPU is newer, run `pip install --upgrade "

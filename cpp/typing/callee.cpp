@@ -1,5 +1,7 @@
 #include "typing/callee.h"
 
+#include "frontend/code_object.h"
+
 #include <llvm/ADT/StringSwitch.h>
 
 namespace cujit::typing {
@@ -7,12 +9,12 @@ namespace {
 
 std::string textAttribute(py::handle object, const char* name) {
   const py::object value = py::getattr(object, name, py::none());
-  return PyUnicode_Check(value.ptr()) ? value.cast<std::string>() : std::string();
+  return PyUnicode_Check(value.ptr()) ? frontend::utf8(value) : std::string();
 }
 
 std::string moduleName(py::handle globals) {
   const py::handle name = PyDict_GetItemString(globals.ptr(), "__name__");
-  return name && PyUnicode_Check(name.ptr()) ? name.cast<std::string>() : "<dynamic>";
+  return name && PyUnicode_Check(name.ptr()) ? frontend::utf8(name) : "<dynamic>";
 }
 
 py::object findIn(const std::string& module, const std::string& name) {

@@ -1,4 +1,4 @@
-"""Source files for debuggers and profilers, which can only read what is on disk."""
+"""Finds source text: for messages, and for debuggers, which can only read what is on disk."""
 
 import functools
 import linecache
@@ -11,12 +11,23 @@ from pathlib import Path
 _UNFIT_FOR_PTX = re.compile(r'[^ -~]|["\\]')
 
 
+def python_name(file: str) -> str:
+    """Undo the escapes with which the compiler spells a path that is not UTF-8."""
+    return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda found: chr(int(found[1], 16)), file)
+
+
+def source_line(file: str, number: int) -> str:
+    """Return a line of a file that the compiler names, or nothing if the source is gone."""
+    return linecache.getline(python_name(file), number).rstrip()
+
+
 def readable_path(filename: str) -> str:
     """Return where a tool finds the code that Python compiled under this name.
 
     A notebook's cell exists only in `linecache`, and is written out. A file that PTX cannot name is
     reached through a link. Both last as long as the process.
     """
+    filename = python_name(filename)
     if os.path.isfile(filename):
         path = os.path.abspath(filename)
         return _link_to(path) if _UNFIT_FOR_PTX.search(path) else path

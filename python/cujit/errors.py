@@ -22,10 +22,11 @@ class Frame(NamedTuple):
 
     def excerpt(self) -> list[str]:
         """Return the source line with carets under it, or nothing if the source is gone."""
-        import linecache
         import unicodedata
 
-        source = linecache.getline(self.file, self.line).rstrip().encode()
+        from cujit._sources import source_line
+
+        source = source_line(self.file, self.line).encode(errors="replace")
         if not source.strip():
             return []
 

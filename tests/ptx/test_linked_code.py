@@ -74,6 +74,20 @@ def test_link_time_optimisation_inlines_the_function():
     assert "call" not in ptx
 
 
+@pytest.mark.parametrize("lto", [False, True])
+@pytest.mark.parametrize("option", ["lineinfo", "debug"])
+def test_linked_source_joins_a_kernel_with_line_tables(check, option, lto):
+    triple = cuda.declare_device("triple", "int32(int32)", link=cuda.CUSource(TRIPLE))
+    check(tripling(triple, lto=lto, **{option: True}), TRIPLED)
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_source_with_other_line_endings(check, tmp_path, newline):
+    path = tmp_path / 'déjà "vu"\n.cu'
+    path.write_text("// Déjà.\n" + TRIPLE, encoding="utf-8-sig", newline=newline)
+    check(tripling(cuda.declare_device("triple", "int32(int32)", link=path)), TRIPLED)
+
+
 def test_ptx_as_windows_saves_it(check, tmp_path):
     path = tmp_path / "déjà vu.ptx"
     path.write_text(TRIPLE_PTX + "\0", encoding="utf-8-sig", newline="\r\n")
@@ -189,6 +203,8 @@ def link_error(link, error=LinkerError):
 
 def test_errors_name_their_cause():
     assert "triple" in link_error([])
+    mangled = link_error([cuda.CUSource(TRIPLE.replace('extern "C"', ""))])
+    assert 'extern "C"' in mangled and "upgrade" not in mangled
     assert "missing.a not found" in link_error(["missing.a"])
     assert "extension .cuh" in link_error(["header.cuh"])
     assert "Expected path" in link_error([TRIPLE.encode()], TypeError)

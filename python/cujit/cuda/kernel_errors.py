@@ -1,11 +1,11 @@
 """Rebuilds on the host the exception that a kernel's thread raised."""
 
 import ast
-import linecache
 import sys
 from collections.abc import Sequence
 from types import TracebackType
 
+from cujit._sources import python_name, source_line
 from cujit.errors import Frame
 
 _MOST_CALLERS_SHOWN = 8
@@ -15,13 +15,13 @@ def _traceback_at(frame: Frame, inner: TracebackType | None) -> TracebackType:
     """Make a traceback entry for a line of kernel code, which has no Python frame of its own."""
     # Python draws carets from the position of the entry's instruction.
     tree = ast.parse("current_frame()", mode="eval")
-    text = linecache.getline(frame.file, frame.line).rstrip().encode(errors="replace")
+    text = source_line(frame.file, frame.line).encode(errors="replace")
     for node in ast.walk(tree):
         if isinstance(node, ast.expr):
             node.lineno = node.end_lineno = frame.line
             node.col_offset = frame.column
             node.end_col_offset = max(frame.end_column or len(text), frame.column)
-    code = compile(tree, frame.file, "eval").replace(co_name=frame.function)
+    code = compile(tree, python_name(frame.file), "eval").replace(co_name=frame.function)
     finished = eval(code, {"current_frame": sys._getframe})
     return TracebackType(inner, finished, finished.f_lasti, frame.line)
 

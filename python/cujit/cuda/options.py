@@ -51,8 +51,8 @@ class JitOptions(NamedTuple):
     def warn_of_conflicts(self) -> None:
         """Warn the caller of `cuda.jit` about options that defeat each other."""
         conflicts = {
-            "full debug information in optimised code is not supported by CUDA: with opt=True, "
-            "a debugger may skip lines and lose variables": self.opt,
+            "full debug information in optimised code is not supported by CUDA: debug=True "
+            "wins, and opt=True has no effect": self.opt,
             "debug and lineinfo are mutually exclusive: debug=True wins, and is much slower. "
             "For profiling, pass only lineinfo=True": self.lineinfo,
         }

@@ -1,6 +1,5 @@
 """Compiles CUDA C++ with NVRTC, which is opened on first use."""
 
-import codecs
 import ctypes
 import functools
 import os
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from cujit import _core, config
 from cujit.cuda.compiled import capability_of
+from cujit.cuda.foreign.ptx_text import plain_lines
 from cujit.errors import CudaSupportError, NvrtcError
 
 _WHEEL_FOLDERS = ("cu13", "cuda_nvrtc", "cuda_runtime", "cuda_cccl", "cuda_nvcc", "curand")
@@ -88,8 +88,8 @@ def compile(
     flags = [os.fsencode(flag) for flag in _flags(name, architecture, options, lto)]
     program = ctypes.c_void_p()
     # The log's summary names the file alone. Its lines and the debugger keep the whole path.
-    path = re.sub(rb'["\\]', rb"\\\g<0>", os.fsencode(name))
-    source = b'#line 1 "%s"\n%s' % (path, source.removeprefix(codecs.BOM_UTF8))
+    path = re.sub(rb'["\\]', rb"\\\g<0>", b" ".join(os.fsencode(name).splitlines()))
+    source = b'#line 1 "%s"\n%s' % (path, plain_lines(source))
     status = library.nvrtcCreateProgram(
         ctypes.byref(program), source, os.fsencode(Path(name).name), 0, None, None
     )

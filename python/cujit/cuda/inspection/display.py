@@ -98,7 +98,10 @@ def _html_function(function: Function) -> Iterator[str]:
     for line in function.lines:
         notes = [f'<span class="types">{escape(note)}</span>' for note in line.types]
         notes += [f"<mark>{_PROMOTION}</mark>"] * bool(line.promotions)
-        yield f"<tr><td>{line.number}</td><td><pre>{_html_source(line)}</pre></td>"
+        # What wraps is indented past the start of its line.
+        hang = len(line.source) - len(line.source.lstrip()) + 4
+        yield f'<tr><td>{line.number}</td><td><pre style="padding-left: {hang}ch; '
+        yield f'text-indent: -{hang}ch">{_html_source(line)}</pre></td>'
         yield f"<td>{_html_rows(notes)}</td><td>{_html_ptx(line.ptx)}</td></tr>"
     yield "</table>"
 

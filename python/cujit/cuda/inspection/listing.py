@@ -28,6 +28,11 @@ class Line:
     promotions: list[tuple[int, int]] = field(default_factory=list)
     """The ranges of `source` in which a float32 became a float64."""
 
+    def sort_types(self) -> None:
+        """Follow the source: CPython assigns the names of `x, y = a, b` from right to left."""
+        words = [*re.findall(r"\w+", self.source), *(note.partition(":")[0] for note in self.types)]
+        self.types.sort(key=lambda note: words.index(note.partition(":")[0]))
+
 
 @dataclass
 class Function:
@@ -107,12 +112,14 @@ def _function(code: CodeType, promotions: set[tuple[str, int, int, int]]) -> Fun
     texts = [linecache.getline(code.co_filename, number).rstrip() for number in numbers]
     margin = min((len(text) - len(text.lstrip()) for text in texts if text), default=0)
     lines = {number: Line(number, text[margin:]) for number, text in zip(numbers, texts)}
+    # As the compiler spells a path that is not UTF-8.
+    own_file = code.co_filename.encode(errors="backslashreplace").decode()
     for file, number, start, end in sorted(promotions):
-        if file == code.co_filename and number in lines:
+        if file == own_file and number in lines:
             encoded = texts[number - numbers.start].encode()
             first, last = (len(encoded[:at].decode(errors="ignore")) for at in (start, end or None))
             lines[number].promotions.append((max(first - margin, 0), last - margin))
-    return Function(code.co_qualname, code.co_filename, list(lines.values()))
+    return Function(code.co_qualname, own_file, list(lines.values()))
 
 
 def make(compiled: Compiled, cc: Capability | None) -> Listing:
@@ -126,6 +133,8 @@ def make(compiled: Compiled, cc: Capability | None) -> Listing:
     for file, number, variable, type_name in dict.fromkeys(_core.variable_types(compiled.program)):
         if (file, number) in lines:
             lines[file, number].types.append(f"{variable}: {type_name}")
+    for line in lines.values():
+        line.sort_types()
     ptx = ""
     if all(_core.toolchain_paths().values()):
         ptx = _core.emit(compiled.program, "ptx", architecture_of(cc), lineinfo=True).decode()
