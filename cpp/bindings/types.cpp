@@ -131,7 +131,7 @@ void bindConstructors(py::class_<Handle>& cls) {
       .def_static("literal", literalType)
       .def_static("from_dtype", [](py::handle dtype) { return wrapType(typeFromDtype(dtype)); })
       .def_static("aggregate",
-                  [](py::handle pythonClass, py::handle members) {
+                  [](const py::type& pythonClass, py::handle members) {
                     return wrapType(aggregateType(pythonClass, unwrapTypes(members)));
                   })
       .def_static("optional",

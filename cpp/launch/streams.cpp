@@ -14,8 +14,13 @@ constinit const Name cupyHandle("ptr");
 /// No stream lives in the first page of memory.
 constexpr runtime::Handle lowestStreamAddress = 4096;
 
+/// NumPy's arrays have `__index__` too.
+bool isInteger(py::handle value) {
+  return PyIndex_Check(value.ptr()) && !PySequence_Check(value.ptr());
+}
+
 py::object handleOf(py::handle stream) {
-  if (PyIndex_Check(stream.ptr()))
+  if (isInteger(stream))
     return py::reinterpret_borrow<py::object>(stream);
   for (const Name* name : {&torchHandle, &cupyHandle})
     if (py::object handle = name->findIn(stream))
@@ -30,7 +35,7 @@ py::object handleOf(py::handle stream) {
 } // namespace
 
 std::shared_ptr<runtime::Stream> namedStream(runtime::Context& context, py::handle stream) {
-  if (!stream || stream.is_none() || (PyIndex_Check(stream.ptr()) && PyObject_Not(stream.ptr())))
+  if (!stream || stream.is_none() || (isInteger(stream) && PyObject_Not(stream.ptr()) == 1))
     return nullptr;
   if (const py::object own = ownStream.findIn(stream); own && py::isinstance<runtime::Stream>(own))
     return own.cast<std::shared_ptr<runtime::Stream>>();

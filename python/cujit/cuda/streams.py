@@ -75,6 +75,8 @@ class Stream:
 
         It runs on another thread and must not use CUDA. Later work on the stream waits for it.
         """
+        if not callable(callback):
+            raise TypeError(f"a stream's callback must be callable, not {type(callback).__name__}")
         self._resolved().add_callback(lambda status: callback(self, status, arg))
 
     def async_done(self) -> "asyncio.Future[Self]":
