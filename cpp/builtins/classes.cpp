@@ -76,6 +76,31 @@ Value constructFrom(Context& context, py::handle cls, py::handle constructor, Ar
   return {aggregateType(cls, typesOf(fields)), partsOf(fields)};
 }
 
+/// A subclass may have a `__new__` of its own, which a kernel cannot run. One that only supplies
+/// defaults does no harm.
+bool keepsArguments(py::handle cls) {
+  py::list markers;
+  for (size_t i = 0; i < py::len(cls.attr("_fields")); ++i)
+    markers.append(py::module_::import("builtins").attr("object")());
+  try {
+    const py::tuple made = cls.attr("__new__")(cls, *markers);
+    return llvm::equal(llvm::ArrayRef(PySequence_Fast_ITEMS(made.ptr()), made.size()),
+                       llvm::ArrayRef(PySequence_Fast_ITEMS(markers.ptr()), markers.size()));
+  } catch (const py::error_already_set& error) {
+    if (!error.matches(PyExc_Exception))
+      throw;
+    return false;
+  }
+}
+
+Value constructNamedTuple(Context& context, py::handle cls, Arguments arguments,
+                          Keywords keywords) {
+  if (!keepsArguments(cls))
+    fail("a kernel cannot make a ", cls.attr("__name__").cast<std::string>(),
+         ", because it has its own __new__");
+  return constructFrom(context, cls, cls.attr("__new__"), arguments, keywords);
+}
+
 Value constructDataclass(Context& context, py::handle cls, Arguments arguments, Keywords keywords) {
   const py::object constructor = cls.attr("__init__");
   const auto name = cls.attr("__name__").cast<std::string>();
@@ -97,7 +122,7 @@ Value construct(Context& context, py::handle cls, Arguments arguments, Keywords 
     return constructDataclass(context, cls, arguments, keywords);
   if (PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(cls.ptr()), &PyTuple_Type) != 0 &&
       py::hasattr(cls, "_fields") && PyFunction_Check(cls.attr("__new__").ptr()))
-    return constructFrom(context, cls, cls.attr("__new__"), arguments, keywords);
+    return constructNamedTuple(context, cls, arguments, keywords);
   if (py::hasattr(cls, "__members__") && arguments.size() == 1 && arguments[0].type->isNumber())
     return memberByValue(context, cls, arguments[0]);
   return {};
@@ -110,14 +135,16 @@ Value readMember(Context& context, const Value& object, const std::string& name)
   if (object.is(Kind::Enum) && name == "value")
     return {object.type->element, object.parts};
   const std::vector<std::string>& names = object.type->names;
-  if (const auto field = llvm::find(names, name); field != names.end() && !object.is(Kind::Enum))
+  const py::object entry = classEntry(cls, name);
+  const bool isProperty = entry && PyObject_TypeCheck(entry.ptr(), &PyProperty_Type);
+  if (const auto field = llvm::find(names, name);
+      field != names.end() && !object.is(Kind::Enum) && !(isProperty && object.is(Kind::Tuple)))
     return object.member(field - names.begin());
   if (name == "__class__")
     return context.constant(cls);
-  const py::object entry = classEntry(cls, name);
   if (!entry)
     return {};
-  if (PyObject_TypeCheck(entry.ptr(), &PyProperty_Type))
+  if (isProperty)
     return context.call(context.constant(entry.attr("fget")), object, {});
   if (PyFunction_Check(entry.ptr()) || py::hasattr(entry, "py_func"))
     return makeInternal("bound", {context.constant(entry), object});
@@ -125,6 +152,18 @@ Value readMember(Context& context, const Value& object, const std::string& name)
       PyObject_TypeCheck(entry.ptr(), &PyClassMethod_Type) || !py::hasattr(entry, "__get__"))
     return context.constant(cls.attr(name.c_str()));
   return {};
+}
+
+Value comparedFields(const Value& instance) {
+  const py::handle cls = classOf(instance);
+  if (!cls.attr("__dataclass_params__").attr("eq").cast<bool>())
+    fail("a dataclass with eq=False compares by identity, which its values lack in a kernel");
+  const py::object fields = cls.attr("__dataclass_fields__");
+  Values compared;
+  for (const auto [name, member] : llvm::zip(instance.type->names, instance.members()))
+    if (fields[name.c_str()].attr("compare").cast<bool>())
+      compared.push_back(member);
+  return makeTuple(compared);
 }
 
 void registerClasses(Registry& registry) {

@@ -10,5 +10,7 @@ Value construct(Context& context, py::handle cls, Arguments arguments, Keywords 
 
 /// A field, property, method or class constant. No value if there is none of that name.
 Value readMember(Context& context, const Value& object, const std::string& name);
+/// A tuple of the fields that a dataclass's generated `__eq__` looks at.
+Value comparedFields(const Value& instance);
 
 } // namespace cujit::builtins

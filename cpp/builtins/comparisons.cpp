@@ -1,5 +1,6 @@
 // Ordering, equality, identity, membership and truth.
 #include "builtins/casts.h"
+#include "builtins/classes.h"
 #include "builtins/families.h"
 #include "builtins/iteration.h"
 #include "types/conversion.h"
@@ -113,7 +114,7 @@ Inst* compareOthers(Context& context, const Value& left, const Value& right) {
   if (right.is(Kind::Optional))
     return compareOptional(context, right, left);
   if (left.is(Kind::Dataclass) && left.type->object == right.type->object)
-    return compareMembers(context, Relation::Equal, left, right);
+    return compareMembers(context, Relation::Equal, comparedFields(left), comparedFields(right));
   if (left.is(Kind::Enum) && left.type == right.type)
     return areEqual(context, {left.type->element, left.parts}, {right.type->element, right.parts});
   if (left.is(Kind::Enum) && right.is(Kind::Enum) && !(left.type->isSigned && right.type->isSigned))

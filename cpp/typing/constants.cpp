@@ -105,7 +105,7 @@ Value FunctionContext::constant(py::handle object) {
   }
   if (const py::object items = aggregateItems(object))
     return constantAggregate(py::type::handle_of(object), items);
-  if (PyList_Check(object.ptr()) || PyAnySet_Check(object.ptr()))
+  if (PyList_CheckExact(object.ptr()) || PyAnySet_CheckExact(object.ptr()))
     return constantAggregate(reinterpret_cast<PyObject*>(&PyTuple_Type), object);
   if (PySlice_Check(object.ptr()) || PyRange_Check(object.ptr())) {
     const py::tuple bounds =

@@ -42,6 +42,13 @@ bool isIterator(const Value& value) {
          value.type->isInternal("reversed");
 }
 
+/// Its uses could no longer be counted: see Frame::read.
+Value tupleWithoutIterators(Arguments members) {
+  if (llvm::any_of(members, isIterator))
+    fail("an iterator cannot be put in a tuple or captured; make it where it is used");
+  return makeTuple(members);
+}
+
 /// The code of an inner function whose captures can still change, or else null.
 PyObject* unsettledCode(const Value& value) {
   const bool isOne =
@@ -52,6 +59,19 @@ PyObject* unsettledCode(const Value& value) {
 bool holdsClosure(TypeRef type) {
   return type->isInternal("closure") ||
          (!type->is(Kind::Record) && llvm::any_of(type->members, holdsClosure));
+}
+
+/// An inner function that is handed to one which assigns these variables would miss the changes.
+void refuseReaders(const Value& value, py::handle assigned) {
+  if (!holdsClosure(value.type))
+    return;
+  if (const py::handle code = unsettledCode(value))
+    for (const py::handle name : code.attr("co_freevars"))
+      if (assigned.contains(name))
+        fail("a function that assigns the nonlocal variable '", name.cast<std::string>(),
+             "' cannot use another function that reads it; pass the value as an argument");
+  for (const Value& member : value.members())
+    refuseReaders(member, assigned);
 }
 
 /// Whether a pattern such as `int(x)` binds the subject itself.
@@ -88,6 +108,9 @@ std::vector<Slot> Frame::receiveArguments() {
   // A caller has done this for any other function.
   if (instance.position == 0)
     arguments = bindArguments(callee.code, Defaults::of(context, callee.identity), arguments, {});
+  for (const auto [parameter, argument] : llvm::zip(source.blocks.front().parameters, arguments))
+    if (isIterator(argument) && !instance.blamedLocation)
+      iterators[parameter.value] = 0;
   std::vector<Slot> received;
   for (const auto [name, argument] : llvm::zip(source.variables, arguments)) {
     annotations.push_back({name, argument.type, context.location});
@@ -153,7 +176,7 @@ Value Frame::compute(const frontend::Inst& inst, Arguments operands) {
     return noneValue();
   case Op::Operator: return context.applyOperator(inst.name, operands);
   case Op::Call: return callWithCaptures(inst, operands);
-  case Op::Tuple: return makeTuple(spread(inst, operands));
+  case Op::Tuple: return tupleWithoutIterators(spread(inst, operands));
   case Op::Slice: return context.callBuiltin("builtins.slice", operands);
   case Op::Unpack: return unpack(inst, unwrap(context, operands[0]));
   case Op::TupleItem: return unwrap(context, operands[0]).member(inst.index);
@@ -289,7 +312,7 @@ Value Frame::currentCaptures(const frontend::Inst& definition, const frontend::V
     else
       captured.push_back(makeInternal("unassigned", {}));
   }
-  return makeTuple(captured);
+  return tupleWithoutIterators(captured);
 }
 
 Value Frame::callWithCaptures(const frontend::Inst& inst, Arguments operands) {
@@ -303,6 +326,8 @@ Value Frame::callWithCaptures(const frontend::Inst& inst, Arguments operands) {
   if (!definitions.contains(unsettledCode(all.front())))
     fail("a function that assigns a nonlocal variable can be called only by the one that defines "
          "it");
+  refuseReaders(makeTuple(all.front().members()), result.type->object);
+  refuseReaders(makeTuple(Arguments(all).drop_front()), result.type->object);
   assignedByCalls[inst.result] = result;
   return result.member(0);
 }

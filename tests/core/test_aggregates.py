@@ -1,3 +1,5 @@
+import collections
+import dataclasses
 import enum
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -169,3 +171,29 @@ def test_records(align):
         [(5, (1, 0.5), (False, 0.5), b"ok"), (9, (1, 0.5), (True, 0.5), b"ok")], dtype
     )
     assert np.array_equal(records, expected)
+
+
+def test_dataclasses_compare_as_they_were_declared():
+    labelled = dataclasses.make_dataclass(
+        "Labelled", ["x", ("label", int, dataclasses.field(compare=False))], frozen=True
+    )
+    unique = dataclasses.make_dataclass("Unique", ["x"], frozen=True, eq=False)
+    assert_like_python(lambda x: labelled(x, 1) == labelled(2, 5), [1, 2])
+    assert "by identity" in typing_error(lambda x: unique(x) == unique(x), "int64").reason
+
+
+def test_subclasses_of_namedtuples():
+    class WithDefault(collections.namedtuple("Pair", "a b")):
+        def __new__(cls, a, b=7):
+            return super().__new__(cls, a, b)
+
+        @property
+        def a(self):
+            return -self[0]
+
+    class Doubling(WithDefault):
+        def __new__(cls, a, b):
+            return super().__new__(cls, 2 * a, b)
+
+    assert_like_python(lambda x: WithDefault(x).a + WithDefault(x).b, [1, 2])
+    assert "its own __new__" in typing_error(lambda x: Doubling(x, x), "int64").reason

@@ -98,3 +98,38 @@ def test_an_assignment_that_would_be_lost_is_refused():
         run(passed_on)
     with pytest.raises(TypingError, match="variable of the host"):
         run(assigns_the_host)
+
+
+def test_a_read_that_would_miss_an_assignment_is_refused():
+    def kernel():
+        count = 0
+
+        def peek():
+            return count
+
+        def bump():
+            nonlocal count
+            count += 1
+            return peek()
+
+        bump()
+
+    with pytest.raises(TypingError, match="another function that reads it"):
+        run(kernel)
+
+
+def test_an_iterator_cannot_start_again_by_another_route():
+    def in_a_tuple(a):
+        held = (reversed(a),)
+        a[0] = sum(held[0]) + sum(held[0])
+
+    def captured(a):
+        items = reversed(a)
+        a[0] = (lambda: sum(items))()
+
+    def as_an_argument(a):
+        a[0] = (lambda items: sum(items) + sum(items))(reversed(a))
+
+    for kernel in (in_a_tuple, captured, as_an_argument):
+        with pytest.raises(TypingError, match="make it where it is used"):
+            run(kernel, np.ones(2))
