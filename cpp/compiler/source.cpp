@@ -11,6 +11,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include <chrono>
+#include <numeric>
 
 namespace cujit::compiler {
 namespace {
@@ -49,16 +50,29 @@ nvvm::Architecture launchArchitecture(const Source& source, nvvm::Architecture g
   return wantsLetter ? gpu | unsigned{'a'} << nvvm::letterShift : gpu;
 }
 
-/// The largest number that the assembler's log puts before these words.
-uint64_t reported(llvm::StringRef log, llvm::StringRef words) {
-  uint64_t largest = 0;
+/// The numbers that the assembler's log puts before these words, after a zero.
+std::vector<uint64_t> allReported(llvm::StringRef log, llvm::StringRef words) {
+  std::vector<uint64_t> numbers{0};
   for (size_t at = log.find(words); at != llvm::StringRef::npos; at = log.find(words, at + 1)) {
     const llvm::StringRef before = log.take_front(at);
     uint64_t number = 0;
     if (llvm::to_integer(before.substr(before.find_last_not_of("0123456789") + 1), number, 10))
-      largest = std::max(largest, number);
+      numbers.push_back(number);
   }
-  return largest;
+  return numbers;
+}
+
+uint64_t reported(llvm::StringRef log, llvm::StringRef words) {
+  return std::ranges::max(allReported(log, words));
+}
+
+nvvm::Cubin compileToCubin(const Source& source, const passes::Lowered& lowered,
+                           nvvm::Architecture architecture, bool wantLog) {
+  nvvm::warmUp(architecture);
+  std::string code =
+      nvvm::compileNvvmIr(nvvm::emitNvvmIr(lowered.module, lowered.options, architecture),
+                          lowered.options, architecture, outputToLink(source, lowered.options));
+  return assemble(source, lowered, std::move(code), architecture, wantLog);
 }
 
 } // namespace
@@ -67,6 +81,12 @@ Source::Source(const Program& program, passes::Report* report)
     : layout{static_cast<uint32_t>(program.captures.size())}, options(program.options),
       linkInputs(program.linkInputs), linksCooperativeCode(program.linksCooperativeCode),
       module(passes::prepare(program.module, options, layout, report)) {
+  // Turning on checks or debugging must not make a launch fail, so such code keeps to the registers
+  // that the largest block can have. Linked code has its own count.
+  constexpr unsigned registersOfLargestBlock = 64;
+  if ((options.debug || options.checkAll) && options.maxRegisters == 0 &&
+      options.launchBounds.empty() && linkInputs.empty())
+    options.maxRegisters = registersOfLargestBlock;
   // The annotations begin with the arguments.
   for (size_t i = 0; i < module.root().argumentTypes.size(); ++i)
     argumentNames.push_back(i < program.annotations.size() ? program.annotations[i].variable : "");
@@ -78,18 +98,15 @@ std::string emit(const Source& source, const passes::Lowered& lowered, Format fo
     return ir::print(lowered.module);
   if (format == Format::Llvm && target == hostProcessor)
     return cpu::emitLlvmIr(lowered.module, lowered.options);
+  if (format == Format::Cubin)
+    return compileToCubin(source, lowered, target, false).image;
   if (format != Format::Llvm)
     nvvm::warmUp(target);
   std::string text = nvvm::emitNvvmIr(lowered.module, lowered.options, target);
   if (format == Format::Llvm)
     return text;
   const auto output = format == Format::LtoIr ? nvvm::Output::LtoIr : nvvm::Output::Ptx;
-  text =
-      nvvm::compileNvvmIr(text, lowered.options, target,
-                          format == Format::Cubin ? outputToLink(source, lowered.options) : output);
-  if (format != Format::Cubin)
-    return text;
-  return assemble(source, lowered, std::move(text), target, false).image;
+  return nvvm::compileNvvmIr(text, lowered.options, target, output);
 }
 
 std::optional<Resources> measure(const Source& source, const passes::Lowered& lowered,
@@ -160,14 +177,22 @@ Code Compilation::generate(const passes::Lowered& lowered) const {
       .mapping = lowered.mapping,
       .canRaise = lowered.canRaise,
       .isCooperative = lowered.isCooperative || source->linksCooperativeCode,
-      .stackBytes = nvvm::recursionStackBytes(lowered.module),
       .isDraft = lowered.options.effort != ir::Effort::Full,
   });
-  if (target == hostProcessor)
+  if (target == hostProcessor) {
     executable->hostKernel =
         cpu::Kernel::compile(lowered.module, lowered.options, lowered.parameterSlots);
-  else
-    executable->cubin = emit(*source, lowered, Format::Cubin, launchArchitecture(*source, target));
+    return executable;
+  }
+  const bool isRecursive = nvvm::isRecursive(lowered.module);
+  nvvm::Cubin cubin =
+      compileToCubin(*source, lowered, launchArchitecture(*source, target), isRecursive);
+  executable->cubin = std::move(cubin.image);
+  if (isRecursive) {
+    const std::vector<uint64_t> frames = allReported(cubin.log, " bytes stack frame");
+    executable->stackBytes = nvvm::recursionStackBytes(lowered.module, lowered.options,
+                                                       std::reduce(frames.begin(), frames.end()));
+  }
   return executable;
 }
 

@@ -28,8 +28,12 @@ inline std::string nameOf(Architecture architecture) {
 std::string emitNvvmIr(const ir::Module& module, const ir::Options& options,
                        Architecture architecture);
 
-/// The stack that each thread needs beyond the kernel's own frame, or 0 if the driver can tell.
-uint64_t recursionStackBytes(const ir::Module& module);
+/// If not, the driver can tell how much stack a thread needs.
+bool isRecursive(const ir::Module& module);
+
+/// The stack that each thread needs, given the sum of the sizes of all functions' frames.
+uint64_t recursionStackBytes(const ir::Module& module, const ir::Options& options,
+                             uint64_t frameBytes);
 
 enum class Output : uint8_t { Ptx, LtoIr };
 

@@ -116,8 +116,10 @@ bool writeDebugType(Fields& fields, const llvm::MDNode& node) {
         .nullable("baseType", derived->getRawBaseType())
         .plain("offset", derived->getOffsetInBits())
         .plain("flags", static_cast<uint32_t>(derived->getFlags()));
-    if (const auto space = derived->getDWARFAddressSpace())
-      fields.plain("dwarfAddressSpace", *space);
+    // Without a class, cuda-gdb writes through a pointer to the host's memory.
+    constexpr unsigned genericClass = 12;
+    if (derived->getTag() == llvm::dwarf::DW_TAG_pointer_type)
+      fields.plain("dwarfAddressSpace", genericClass);
   } else if (const auto* composite = llvm::dyn_cast<llvm::DICompositeType>(&node)) {
     fields.open("DICompositeType")
         .type(*composite)

@@ -48,7 +48,7 @@ std::string emitNvvmIr(const ir::Module& module, const ir::Options& options,
   llvm::LLVMContext context;
   llvm::Module lowered("cujit", context);
   lowered.setDataLayout(dataLayout);
-  GpuTarget target(module, withoutLetter(architecture));
+  GpuTarget target(module, options, withoutLetter(architecture));
   llvm::Function* root = codegen::lowerModule(module, options, target, lowered);
   if (module.root().convention == ir::Convention::Kernel)
     annotateKernel(*root, options);

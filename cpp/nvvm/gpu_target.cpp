@@ -83,9 +83,10 @@ llvm::GlobalVariable* sharedVariable(llvm::Module& into, const ir::Buffer& buffe
 
 } // namespace
 
-GpuTarget::GpuTarget(const ir::Module& module, Architecture architecture)
-    : module(module), architecture(architecture), printsTakeTurns(hasLongPrint(module)),
-      measuresStack(codegen::measuresStack(module)) {}
+GpuTarget::GpuTarget(const ir::Module& module, const ir::Options& options,
+                     Architecture architecture)
+    : module(module), options(options), architecture(architecture),
+      printsTakeTurns(hasLongPrint(module)), measuresStack(codegen::measuresStack(module)) {}
 
 llvm::SmallVector<llvm::Type*> GpuTarget::contextTypes(llvm::LLVMContext& context,
                                                        bool isRoot) const {
@@ -96,7 +97,7 @@ llvm::SmallVector<llvm::Type*> GpuTarget::contextTypes(llvm::LLVMContext& contex
 void GpuTarget::beginFunction(Builder& builder, const ir::Function& function,
                               llvm::SmallVectorImpl<Value*>& context) {
   if (measuresStack && context.empty())
-    context.push_back(findStackEnd(builder, module));
+    context.push_back(findStackEnd(builder, module, options));
   stackEnd = measuresStack ? context.front() : nullptr;
   inKernel = function.convention == ir::Convention::Kernel;
 }

@@ -1,13 +1,14 @@
 #pragma once
 
 #include "codegen/target.h"
+#include "ir/options.h"
 #include "nvvm/backend.h"
 
 namespace cujit::nvvm {
 
 class GpuTarget final : public codegen::Target {
 public:
-  GpuTarget(const ir::Module& module, Architecture architecture);
+  GpuTarget(const ir::Module& module, const ir::Options& options, Architecture architecture);
 
   llvm::SmallVector<llvm::Type*> contextTypes(llvm::LLVMContext& context,
                                               bool isRoot) const override;
@@ -32,6 +33,7 @@ private:
   unsigned spaceForConstant(uint64_t bytes);
 
   const ir::Module& module;
+  const ir::Options& options;
   const Architecture architecture;
   const bool printsTakeTurns;
   const bool measuresStack;

@@ -1,5 +1,6 @@
 #include "nvvm/backend.h"
 #include "nvvm/float_flags.h"
+#include "nvvm/frame_table.h"
 #include "nvvm/toolchain.h"
 #include "support/error.h"
 #include "support/shared_library.h"
@@ -239,7 +240,10 @@ Cubin link(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options, Archite
   linker.start(flagsFor(inputs, options, architecture, wantLog));
   for (const LinkInput& input : inputs)
     linker.add(input);
-  return linker.finish();
+  Cubin linked = linker.finish();
+  if (options.debug)
+    repairFrameTable(linked.image);
+  return linked;
 }
 
 std::string linkToPtx(llvm::ArrayRef<LinkInput> inputs, const ir::Options& options,

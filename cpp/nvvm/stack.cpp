@@ -7,9 +7,11 @@
 namespace cujit::nvvm {
 namespace {
 
-constexpr uint64_t allowance = uint64_t{8} << 10U;
-/// For the frames that come after the last measurement: saved registers, spills and printf.
+/// For the driver's own functions, such as printf.
 constexpr uint64_t reserve = uint64_t{2} << 10U;
+
+/// Debug builds keep every variable in the frame.
+uint64_t allowanceFor(const ir::Options& options) { return (options.debug ? 16U : 8U) << 10U; }
 
 uint64_t localBytes(const ir::Module& module) {
   uint64_t total = 0;
@@ -28,9 +30,10 @@ llvm::Value* frameAddress(codegen::Builder& builder) {
 
 } // namespace
 
-llvm::Value* findStackEnd(codegen::Builder& builder, const ir::Module& module) {
+llvm::Value* findStackEnd(codegen::Builder& builder, const ir::Module& module,
+                          const ir::Options& options) {
   // Local arrays alone should never use up the allowance.
-  const auto room = static_cast<uint32_t>(allowance + localBytes(module));
+  const auto room = static_cast<uint32_t>(allowanceFor(options) + localBytes(module));
   return builder.CreateSub(frameAddress(builder), builder.getInt32(room));
 }
 
@@ -39,8 +42,13 @@ llvm::Value* roomAbove(codegen::Builder& builder, llvm::Value* stackEnd) {
   return builder.CreateSelect(builder.CreateIsNeg(room), builder.getInt32(0), room);
 }
 
-uint64_t recursionStackBytes(const ir::Module& module) {
-  return codegen::measuresStack(module) ? allowance + reserve + 3 * localBytes(module) : 0;
+bool isRecursive(const ir::Module& module) { return codegen::measuresStack(module); }
+
+uint64_t recursionStackBytes(const ir::Module& module, const ir::Options& options,
+                             uint64_t frameBytes) {
+  // A measurement may be taken at either end of a frame, and before the next one every other
+  // function may be entered.
+  return allowanceFor(options) + localBytes(module) + 2 * frameBytes + reserve;
 }
 
 } // namespace cujit::nvvm

@@ -96,7 +96,7 @@ public:
                   concat("[1] the kernel needs ", resources.localBytes,
                          " bytes of local memory in all, but a thread can have ", maxLocalBytes));
     if (code.stackBytes != 0)
-      growStack(loaded->context, resources.localBytes + code.stackBytes);
+      growStack(loaded->context, code.stackBytes);
   }
 
   void launch(const LaunchShape& shape, llvm::MutableArrayRef<uint64_t> slots,

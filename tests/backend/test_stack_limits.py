@@ -29,6 +29,14 @@ PROGRAM = """
 """
 
 
+def test_large_frames_do_not_overflow(run_python):
+    names = [f"v{i}" for i in range(400)]
+    body = "".join(f"        {name} = n * {i}\n" for i, name in enumerate(names))
+    program = PROGRAM.format(options="debug=True", items=1, levels=1)
+    program = program.replace("        scratch[n", body + "        scratch[n", 1)
+    assert run_python(program).stdout == "refused\n"
+
+
 @pytest.mark.parametrize(
     ("options", "items", "levels", "optimize"),
     [("", 1, 25, "0"), ("", 400, 2, "1"), ("debug=True", 1, 10, "0")],

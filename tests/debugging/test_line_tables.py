@@ -3,6 +3,7 @@
 import math
 import re
 import shutil
+import struct
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ import pytest
 from debugger_session import PROGRAMS, at
 
 from cujit import cuda
-from cujit.types import float32, int64
+from cujit.types import float32, float64, int64
 
 SIGNATURE = (float32[:, ::1], float32[::1], int64)
 
@@ -101,3 +102,37 @@ def test_compute_sanitizer_names_the_line_of_a_stray_write():
     ).stdout
     assert "Invalid __global__ write of size 8 bytes" in report
     assert at(program, "The stray write") in report
+
+
+def test_each_entry_of_the_frame_table_points_to_a_common_entry(tmp_path):
+    @cuda.jit(device=True, debug=True, opt=False)
+    def half(x):
+        return x / 3
+
+    @cuda.jit(debug=True, opt=False)
+    def kernel(a):
+        a[0] = half(a[1]) // a[2]
+
+    cubin = kernel.compile((float64[::1],)).cubin((9, 0))
+    (tmp_path / "kernel.cubin").write_bytes(cubin)
+    sections = subprocess.check_output(["readelf", "-SW", tmp_path / "kernel.cubin"], text=True)
+    place = re.search(r" \.debug_frame +\w+ +\w+ (\w+) (\w+)", sections)
+    start, size = (int(number, 16) for number in place.groups())
+    links, offset = {}, 0
+    while offset < size:
+        _, length, links[offset] = struct.unpack_from("<Iqq", cubin, start + offset)
+        offset += 12 + length
+    common = [offset for offset, link in links.items() if link == -1]
+    assert len(common) >= 3
+    assert [link for link in links.values() if link != -1] == common
+
+
+def test_a_debug_build_can_run_the_largest_block():
+    lines = [f"v{i} = a[{i}] * 2" for i in range(100)]
+    lines += [f"a[cuda.threadIdx.x + 100] = {' + '.join(f'v{i}' for i in range(100))}"]
+    scope = {"cuda": cuda}
+    exec(compile("\n ".join(["def kernel(a):", *lines]), __file__, "exec"), scope)
+    kernel, a = cuda.jit(scope["kernel"], debug=True, opt=False), np.ones(1124)
+    kernel[1, 1024](a)
+    assert (a[100:] == 200).all()
+    assert kernel.inspect_stats(kernel.signatures[0], cc=(9, 0))["registers"] <= 64
