@@ -52,7 +52,7 @@ Value charactersOf(Context& context, const Value& value, TypeRef type) {
 }
 
 void storeCharacters(Context& context, const Place& place, const Value& given) {
-  const Value value = charactersOf(context, given, place.type);
+  const Value value = charactersOf(context, unwrap(context, given), place.type);
   if (!value.is(Kind::Chars) || value.type->bits != place.type->bits)
     fail("cannot convert ", value.type, " to ", place.type);
   const uint64_t copied = std::min(value.type->size, place.type->size);

@@ -20,6 +20,7 @@ public:
   std::vector<bool> chooseInlined(bool keepsCalls) const {
     std::vector<bool> isInlined(nodes.size());
     std::vector<size_t> sizes(nodes.size());
+    std::vector<bool> lendsLocals(nodes.size());
     for (const size_t index : postorder) {
       const Function& function = *module.functions[index];
       size_t& size = sizes[index] = sizeOf(function);
@@ -28,7 +29,13 @@ public:
       const size_t limit =
           function.inlining == ir::Inlining::Always ? forcedGrowthLimit : growthLimit;
       const bool isCheap = size <= tinySize || size * (nodes[index].callCount - 1) <= limit;
-      const bool isWanted = function.inlining == ir::Inlining::Library || (!keepsCalls && isCheap);
+      // What it returns may lie in a local buffer, which would not outlive a call.
+      lendsLocals[index] =
+          llvm::is_contained(function.results, Scalar::Ptr) &&
+          (nodes[index].hasLocals ||
+           llvm::any_of(nodes[index].callees, [&](size_t callee) { return lendsLocals[callee]; }));
+      const bool isWanted = function.inlining == ir::Inlining::Library || lendsLocals[index] ||
+                            (!keepsCalls && isCheap);
       isInlined[index] = isWanted && !function.isExternal() && !nodes[index].closesCycle;
     }
     return isInlined;
@@ -38,6 +45,7 @@ private:
   struct Node {
     std::vector<size_t> callees;
     size_t callCount = 0;
+    bool hasLocals = false;
     bool isVisited = false;
     bool isOnPath = false;
     bool closesCycle = false;
@@ -50,6 +58,8 @@ private:
       return;
     node.isOnPath = true;
     forEachInst(*module.functions[index], [&](const Inst& inst) {
+      node.hasLocals |=
+          inst.is(Op::Address) && module.buffers[inst.immediate].space == ir::Space::Local;
       if (!inst.is(Op::Call))
         return;
       node.callees.push_back(inst.immediate);

@@ -5,6 +5,7 @@
 #include "builtins/iteration.h"
 #include "builtins/printing.h"
 #include "builtins/records.h"
+#include "typing/text_copies.h"
 
 #include <llvm/ADT/StringRef.h>
 
@@ -145,11 +146,12 @@ void Frame::evaluate(const frontend::Inst& inst) {
   if (inst.op == Op::Unassigned) {
     result = {};
   } else if (inst.op == Op::Read) {
-    result = {read(inst)};
+    result = {owned(read(inst))};
   } else if (inst.op == Op::Rebind) {
     result = rebound(inst);
   } else if (inst.op == Op::Assign) {
     result = slots[inst.operands[0]];
+    result.value = owned(result.value);
     bind(inst.index, result.value);
     if (result.value && isIterator(result.value))
       iterators[inst.result] = loopDepth;
@@ -161,7 +163,15 @@ void Frame::evaluate(const frontend::Inst& inst) {
     for (const frontend::ValueId id : inst.operands)
       operands.push_back(slots[id].value);
     result = {compute(inst, operands)};
+    if (llvm::is_contained({Op::Operator, Op::GetAttribute, Op::Item, Op::Unpack, Op::Call},
+                           inst.op))
+      result.value = owned(result.value);
   }
+}
+
+/// Library routines store no text between reading and using it.
+Value Frame::owned(const Value& value) {
+  return instance.blamedLocation ? value : withOwnCharacters(context, value);
 }
 
 Value Frame::compute(const frontend::Inst& inst, Arguments operands) {

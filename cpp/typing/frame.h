@@ -37,6 +37,7 @@ public:
 
 private:
   Value compute(const frontend::Inst& inst, Arguments operands);
+  Value owned(const Value& value);
   Value read(const frontend::Inst& inst);
   bool isOwnName(const std::string& name) const;
   bool isOlderDefinition(py::handle object, const std::string& name) const;

@@ -4,6 +4,7 @@
 #include "builtins/iteration.h"
 #include "typing/frame.h"
 #include "typing/fusion.h"
+#include "typing/text_copies.h"
 
 namespace cujit::typing {
 namespace {
@@ -438,6 +439,9 @@ std::unique_ptr<ir::Function> typeFunction(ProgramTyper& typer, Instance& instan
     if (instance.wasReentered && !instance.result.type)
       throw TypingError("cannot type infer runaway recursion: " + function->qualifiedName +
                             "() needs a path that returns without recursing",
+                        function->location);
+    if (instance.wasReentered && holdsCharacters(instance.result.type))
+      throw TypingError("a recursive function cannot return fixed-length text; return its index",
                         function->location);
     if (!walk.isIncomplete)
       walk.finish();

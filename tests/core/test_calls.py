@@ -100,6 +100,23 @@ def test_inner_functions_from_different_calls_keep_their_own_variables():
         assert_like_python(function, [1, 2])
 
 
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_local_array_outlives_the_call_that_returns_it(debug):
+    def filled(x):
+        made = cuda.local.array(2, np.int64)
+        made[:] = x
+        return made
+
+    @cuda.jit(debug=debug)
+    def kernel(out):
+        first, second = (lambda: filled(1))(), filled(2)
+        out[0] = 10 * first[out[0]] + second[out[0]]
+
+    out = np.zeros(1, np.int64)
+    kernel[1, 1](out)
+    assert out[0] == 12
+
+
 def test_partials_and_callable_objects():
     class Scaler:
         factor = 3

@@ -21,8 +21,8 @@ RECORD = np.dtype([("a", "i2"), ("b", "f4", (2,))])
 OBJECTS = """
     D(np.ones(6)) D(np.ones((2,3))) D(np.ones((2,3)))[::-1,::2] D(np.ones(0)) D(np.array(1.))
     D(np.zeros(3,RECORD)) D(np.ones((0,3),'i1')) cuda.stream() cuda.event() cuda.graph() fill
-    fill[1,1] cuda.pinned_array(6) cuda.mapped_array(6) cuda.managed_array((2,3)) cuda.In(np.ones(6))
-    cuda.Out(3) blank(cuda.Stream) blank(type(fill)) blank(cuda.Graph)
+    fill[1,1] cuda.pinned_array(6) cuda.mapped_array(6) cuda.managed_array((2,3))
+    cuda.In(np.ones(6)) cuda.Out(3) blank(cuda.Stream) blank(type(fill)) blank(cuda.Graph)
 """.split()
 VALUES = """
     None 0 1 -1 2 3 2**62 2**63 -2**63 2**100 0.5 np.nan 1j True '' 'f4' 'F' 'a' b'x' () (0,) (2,3)

@@ -26,9 +26,8 @@ Colour = enum.Enum("Colour", {"RED": 0.5, "BLUE": 1.5})
 RECORD = np.dtype([("n", "i2"), ("v", "f4", (2, 2)), ("s", "S3")])
 
 SCALARS = "b1 i1 i4 i8 u1 u4 u8 f2 bfloat16 f4 f8 c8 c16".split()
-ARRAYS = (
-    "b1[:] i4[::1] u8[:] f2[:] f4[:,::1] f8[:] f8[::1,:] c8[:] f8[:,:,:] Array(i8,0,'C')".split()
-)
+ARRAYS = "b1[:] i4[::1] u8[:] f2[:] f4[:,::1] f8[:] f8[::1,:] c8[:] f8[:,:,:]".split()
+ARRAYS += ["Array(i8, 0, 'C')", "CharSeq(3)[:]"]
 OTHERS = ["optional(f8)", "optional(i4[:])", "CPointer(f4)", "NPDatetime('s')", "NPTimedelta('ms')"]
 PARAMETERS = [*map(types.as_type, SCALARS + ARRAYS + OTHERS), types.from_dtype(RECORD)[:]]
 CONSTANTS = """
@@ -41,9 +40,7 @@ METHODS = """
     all any argmax argmin astype bit_count bit_length conjugate copy count dot fill index indices
     item max mean min prod ravel reshape std sum swapaxes transpose var view
 """.split()
-ATTRIBUTES = (
-    "T ctypes.data dtype flat imag n nbytes real s shape size start strides v value x".split()
-)
+ATTRIBUTES = "T ctypes.data dtype flat imag n nbytes real s shape start strides v value x".split()
 OPERATORS = "+ - * / // % ** << >> & | ^ < == != in is and or".split()
 FORMS = [
     "({}, {})", "({} if p0 else {})", "{}[{}]", "{}[{}, {}]", "{}[{}:{}]", "{}[::{}]", "(-{})",

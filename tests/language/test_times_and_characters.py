@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from language_support import all_pairs, assert_same, evaluate, result_type, run
 
+from cujit import cuda
 from cujit.errors import TypingError
 
 COMPARISONS = [operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge]
@@ -81,3 +82,32 @@ def test_character_sequences(kind):
     lengths, last = evaluate([len, lambda a: a[-1] == constant[-1] if len(a) else False], left)
     assert lengths.tolist() == list(map(len, left.tolist()))
     assert last.tolist() == [word.endswith(constant[-1:]) for word in left.tolist()]
+
+
+def bubble_sort(words):
+    for _ in words:
+        for i in range(len(words) - 1):
+            if words[i] > words[i + 1]:
+                words[i], words[i + 1] = words[i + 1], words[i]
+
+
+def rotate(words):
+    def pair(i):
+        return words[i], words[0]
+
+    previous = None
+    first, second = pair(1)
+    for i, word in enumerate(words):
+        older, previous = previous, word
+        first, second = second, first
+        words[i] = first if older is None or i == 2 else older
+
+
+@pytest.mark.parametrize("debug", [False, True])
+@pytest.mark.parametrize(("function", "dtype"), [(bubble_sort, "S3"), (rotate, "U3")])
+def test_text_is_a_value_that_later_stores_leave_alone(function, dtype, debug):
+    words = np.array(["pqr", "b", "xy", "a", "mn"], dtype)
+    expected = words.copy()
+    function(expected)
+    cuda.jit(function, debug=debug)[1, 1](words)
+    assert words.tolist() == expected.tolist()
