@@ -18,6 +18,7 @@ SECTIONS = {
     "kernels": ("kernel_speed", "run", True),
     "launch": ("launch_cost", "run", True),
     "calls": ("host_calls", "run", True),
+    "others": ("other_calls", "run", True),
     "compile": ("compile_time", "run", False),
     "growth": ("compile_time", "run_growth", False),
     "cpu": ("cpu_target", "run", False),
