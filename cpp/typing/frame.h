@@ -42,6 +42,12 @@ private:
   bool isOwnName(const std::string& name) const;
   bool isOlderDefinition(py::handle object, const std::string& name) const;
   Value global(const std::string& name);
+  Values spread(const frontend::Inst& inst, Arguments operands);
+  Value unpack(const frontend::Inst& inst, const Value& iterable);
+  Value matchClass(const frontend::Inst& inst, const Value& subject, const Value& cls);
+  static Value tupleWithoutIterators(Arguments members);
+
+  // In closures.cpp.
   Value freeVariable(uint32_t position, const std::string& name);
   Value makeClosure(const frontend::Inst& inst, Arguments defaults);
   Value withCurrentCaptures(const Value& value, const frontend::ValueIds& cells);
@@ -49,9 +55,6 @@ private:
   Value callWithCaptures(const frontend::Inst& inst, Arguments operands);
   Value withNonlocals(const frontend::Inst& inst, Arguments operands);
   Slot rebound(const frontend::Inst& inst);
-  Values spread(const frontend::Inst& inst, Arguments operands);
-  Value unpack(const frontend::Inst& inst, const Value& iterable);
-  Value matchClass(const frontend::Inst& inst, const Value& subject, const Value& cls);
 
   FunctionContext& context;
   const Instance& instance;

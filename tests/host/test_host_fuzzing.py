@@ -61,7 +61,9 @@ def random_call(generator):
     values = [generator.choice(VALUES + OBJECTS) for _ in range(4)]
     arguments = ", ".join(values[: generator.choice([0, 1, 1, 2, 2, 3, 4])])
     owner = generator.choice(OBJECTS)
-    names = dir(type(eval(owner, SCOPE)))
+    classes = type(eval(owner, SCOPE)).__mro__
+    # Not what pinned arrays inherit from NumPy, some of which writes files.
+    names = [name for cls in classes if cls.__module__.startswith("cujit") for name in vars(cls)]
     methods = [name for name in names if not (name.startswith("_") or LEFT_OUT.search(name))]
     method = generator.choice([*methods, "__dlpack__", "__array__", "__init__", "__repr__"])
     return generator.choice(

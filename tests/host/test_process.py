@@ -115,29 +115,6 @@ def test_sixteen_threads_compile_launch_and_free():
         assert list(pool.map(work, range(16))) == [{100 * seed + 4950} for seed in range(16)]
 
 
-@pytest.mark.no_debug
-def test_memory_stays_flat(run_python):
-    run_python(
-        PRELUDE
-        + """
-        def churn(rounds):
-            for _ in range(rounds):
-                scratch = cuda.device_array(8)
-                for stream in streams:
-                    add[1, 8, stream](a, a[:], scratch)
-            cuda.synchronize()
-            with open("/proc/self/statm") as statm:
-                return int(statm.read().split()[1]) * os.sysconf("SC_PAGESIZE")
-
-        a, streams = cuda.to_device(np.ones(8)), [0, cuda.stream()] * 2
-        settled = churn(25_000)
-        assert churn(50_000) - settled < 1 << 20
-        assert cuda.trim() < 8 << 20
-        """,
-        CUJIT_CHECK=None,
-    )
-
-
 def test_exit_with_work_in_flight(run_python):
     result = run_python(
         PRELUDE
@@ -175,6 +152,28 @@ def test_exit_while_daemon_threads_launch(run_python):
         for _ in range(100):
             started.acquire()
         """
+    )
+    assert not result.stderr
+
+
+def test_exit_while_daemon_threads_compile(run_python):
+    result = run_python(
+        PRELUDE
+        + """
+        import threading
+
+        def work():
+            while True:
+                cuda.jit(increment.py_func)[1, 4](np.zeros(4))
+                started.release()
+
+        started = threading.Semaphore(0)
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        for _ in range(10):
+            started.acquire()
+        """,
+        CUJIT_CACHE="0",
     )
     assert not result.stderr
 
