@@ -181,6 +181,7 @@ void registerClasses(Registry& registry) {
                                  "lshift", "rshift", "and", "or", "xor"}) {
     const std::string builtin = "operator." + name + (name == "and" || name == "or" ? "_" : "");
     forward(builtin, name);
+    forward("operator.i" + name, "i" + name);
     reflect(builtin, "r" + name);
   }
   for (const std::string name : {"neg", "pos", "invert", "lt", "le", "gt", "ge", "eq", "ne",
@@ -196,6 +197,13 @@ void registerClasses(Registry& registry) {
   for (const std::string name : {"abs", "len", "int", "float"})
     forward("builtins." + name, name);
   forward("cujit.truth", "bool");
+  forward("cujit.truth", "len");
+  registry.function("cujit.truth", "a", [](Context&, Arguments arguments) {
+    const Value& member = arguments[0];
+    const bool isFlag = member.is(Kind::Enum) && classOf(member).attr("__mro__").contains(
+                                                     py::module_::import("enum").attr("Flag"));
+    return isFlag ? Value(member.type->element, member.parts) : Value();
+  });
 }
 
 } // namespace cujit::builtins

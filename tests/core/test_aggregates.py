@@ -197,3 +197,27 @@ def test_subclasses_of_namedtuples():
 
     assert_like_python(lambda x: WithDefault(x).a + WithDefault(x).b, [1, 2])
     assert "its own __new__" in typing_error(lambda x: Doubling(x, x), "int64").reason
+
+
+def test_truth_and_in_place_methods():
+    @dataclass(frozen=True)
+    class Tally:
+        count: int
+
+        def __len__(self):
+            return self.count
+
+        def __add__(self, other):
+            return Tally(-1)
+
+        def __iadd__(self, other):
+            return Tally(self.count + other)
+
+    mode = enum.Flag("Mode", {"NONE": 0, "READ": 1})
+
+    def use(x):
+        tally = Tally(x)
+        tally += 10
+        return tally.count + 100 * bool(Tally(x)) + 1000 * bool(mode.READ if x else mode.NONE)
+
+    assert_like_python(use, [0, 2])
