@@ -1,10 +1,15 @@
 """Short forms of the runs in endurance.py, each in a process of its own."""
 
+import os
 from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.no_debug
+IS_SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
+pytestmark = [
+    pytest.mark.no_debug,
+    pytest.mark.skipif(IS_SANITIZED, reason="AddressSanitizer holds freed memory back"),
+]
 
 
 @pytest.mark.parametrize(("work", "count"), [("launch", 100_000), ("compile_and_drop", 200)])

@@ -50,8 +50,9 @@ def test_sources(tmp_path, form, folder):
     assert any(row.startswith("st.") for row in store.ptx)
     assert "<mark>é * 0.1 + è</mark>".encode() in inspection._repr_html_().encode()
 
-    debugged = cuda.jit(module["scale"].py_func, debug=True).compile(SIGNATURE)
-    assert "k_rnels.py" in debugged.ptx() and debugged.cubin()
+    debugged = cuda.jit(module["scale"].py_func, debug=True)
+    assert debugged.inspect(SIGNATURE).listings[0].functions[0].lines[-1].ptx
+    assert "k_rnels.py" in debugged.inspect_asm(SIGNATURE) and debugged.compile(SIGNATURE).cubin()
 
     header = path.with_suffix(".h")
     assert export.main([f"{path}:scale", "--signature", SIGNATURE, "-o", str(header)]) == 0

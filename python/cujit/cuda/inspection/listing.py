@@ -8,6 +8,7 @@ from pathlib import Path
 from types import CodeType
 
 from cujit import _core
+from cujit._sources import readable_path
 from cujit.cuda.compiled import Capability, Compiled, architecture_of
 from cujit.cuda.inspection import stats
 
@@ -63,7 +64,7 @@ def _without_line_tables(ptx: str) -> str:
     return re.sub(r"(?m)^\s*\.(loc|file)\s.*\n", "", code)
 
 
-def _instructions_by_place(ptx: str, files: list[str]) -> dict[_Place, list[str]]:
+def _instructions_by_place(ptx: str, files: dict[str, str]) -> dict[_Place, list[str]]:
     """Sort the instructions by the `.loc` before each. Those with none go to line 0."""
     found = defaultdict(list)
     place = ("", 0)
@@ -81,11 +82,14 @@ def _instructions_by_place(ptx: str, files: list[str]) -> dict[_Place, list[str]
     return found
 
 
-def _closest(files: list[str], spelled: str) -> str:
-    """Return the file that PTX names, with escapes and perhaps as an absolute path."""
+def _closest(files: dict[str, str], spelled: str) -> str:
+    """Return the file that PTX names, with escapes and perhaps as an absolute path.
+
+    `files` gives each source by the path that the compiler was told.
+    """
     name = spelled.encode().decode("unicode_escape").encode("latin-1").decode(errors="replace")
     matches = [file for file in files if name == file or name.endswith("/" + file.lstrip("./"))]
-    return max(matches, key=len, default="")
+    return files[max(matches, key=len)] if matches else ""
 
 
 def _line_numbers(code: CodeType) -> range:
@@ -138,7 +142,9 @@ def make(compiled: Compiled, cc: Capability | None) -> Listing:
     ptx = ""
     if all(_core.toolchain_paths().values()):
         ptx = _core.emit(compiled.program, "ptx", architecture_of(cc), lineinfo=True).decode()
-    files = [each.file for each in functions]
+    options = compiled.program.options
+    path_of = readable_path if options.debug or options.lineinfo else str
+    files = {path_of(each.file): each.file for each in functions}
     for place, instructions in _instructions_by_place(ptx, files).items():
         lines.get(place, heading).ptx += instructions
     arguments = ", ".join(map(str, compiled.argument_types))
