@@ -1,7 +1,8 @@
 """Long runs after which host and device memory have to be where they were.
 
 `python tests/host/endurance.py` makes a million launches, and compiles and drops 10,000 kernels.
-Two numbers as arguments set other counts.
+Two numbers as arguments set other counts. The driver counts the memory of all processes, so only
+this script checks the device's, and it needs the GPU to itself.
 """
 
 import ctypes
@@ -89,11 +90,12 @@ def check(work, count):
     print(f"{work.__name__} x {count}: {added}", flush=True)
     # The allocators of the threads, and of NVIDIA's driver, round up by this much.
     assert added.heap < (1 << 20 if _core.current_device().is_gpu else 64 << 10), added
-    assert added.resident < 32 << 20 and added.device < 8 << 20, added
+    assert added.resident < 32 << 20, added
+    return added
 
 
 if __name__ == "__main__":
     os.environ["CUJIT_CACHE"] = "0"
     launches, cycles = map(int, sys.argv[1:] or (1_000_000, 10_000))
-    check(launch, launches)
-    check(compile_and_drop, cycles)
+    runs = check(launch, launches), check(compile_and_drop, cycles)
+    assert all(added.device < 8 << 20 for added in runs), "device memory grew, or the GPU is shared"
