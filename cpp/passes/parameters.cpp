@@ -36,7 +36,7 @@ void passSlots(ir::Module& module,
     if (function->isExternal())
       continue;
     SlotValues values;
-    for (const auto [slot, type] : calleeSlots)
+    for (const auto& [slot, type] : calleeSlots)
       values[slot] = function->addParameter(type);
     replaceSlots(module, *function, values, calleeSlots);
   }
@@ -106,7 +106,7 @@ void passArguments(ir::Module& module, SlotLayout layout, bool isPlain) {
     ArgumentLayout arguments(builder, layout.firstArgument(), isPlain);
     for (const TypeRef type : module.root().argumentTypes)
       arguments.add(type);
-    for (const auto [slot, type] : slots)
+    for (const auto& [slot, type] : slots)
       if (slot < layout.firstArgument())
         arguments.values[slot] = builder.function().addParameter(type);
     return std::move(arguments.values);
@@ -119,7 +119,7 @@ std::vector<uint32_t> passUsedSlots(ir::Module& module) {
   std::vector<uint32_t> order;
   passSlots(module, [&](Builder& builder, const SlotTypes& slots) {
     SlotValues values;
-    for (const auto [slot, type] : slots) {
+    for (const auto& [slot, type] : slots) {
       order.push_back(slot);
       values[slot] = builder.function().addParameter(type);
     }
