@@ -1,36 +1,31 @@
 #include "compiler/background.h"
 
-#include <atomic>
-#include <memory>
-#include <thread>
+#include <llvm/Support/ThreadPool.h>
+
+#include <pthread.h>
 #include <utility>
 
 namespace cujit::compiler {
 namespace {
 
-std::atomic<int> jobCount = 0;
-
-struct CountedJob {
-  CountedJob() { ++jobCount; }
-  CountedJob(const CountedJob&) = delete;
-  CountedJob& operator=(const CountedJob&) = delete;
-  ~CountedJob() {
-    --jobCount;
-    jobCount.notify_all();
-  }
-};
+/// Its threads start when needed and then stay, because NVIDIA's compilers leak 3 KiB for each
+/// thread that has called them. It is never destroyed, and a forked child gets a new one.
+llvm::DefaultThreadPool*& pool() {
+  static llvm::DefaultThreadPool* current = [] {
+    pthread_atfork(nullptr, nullptr, [] { pool() = new llvm::DefaultThreadPool; });
+    return new llvm::DefaultThreadPool;
+  }();
+  return current;
+}
 
 } // namespace
 
 void runInBackground(std::function<void()> job) {
-  std::thread([job = std::move(job), counted = std::make_unique<CountedJob>()]() mutable {
-    std::exchange(job, nullptr)();
-  }).detach();
+  // What the job holds is released before anyone who waits is told.
+  auto held = std::make_shared<std::function<void()>>(std::move(job));
+  pool()->async([held] { std::exchange(*held, nullptr)(); });
 }
 
-void waitForBackground() {
-  for (int count = jobCount; count != 0; count = jobCount)
-    jobCount.wait(count);
-}
+void waitForBackground() { pool()->wait(); }
 
 } // namespace cujit::compiler

@@ -5,7 +5,7 @@
 
 namespace cujit::compiler {
 
-/// Runs the job, which must not throw or need the GIL, on a thread of its own.
+/// Runs the job, which must not throw or need the GIL, on another thread.
 void runInBackground(std::function<void()> job);
 
 /// Call it before the process exits or forks, without the GIL.

@@ -135,7 +135,7 @@ void Context::finish() {
       targets.emplace_back(stream->shared_from_this(), stream->lastTicket());
   const uint64_t mark = pool.quarantineMark();
   const uint64_t pinnedMark = pinnedPool.quarantineMark();
-  const size_t retired = retiredKernels.size();
+  const uint64_t retiredMark = unloadedCount + retiredKernels.size();
 
   // Only the wait for a single stream can be interrupted.
   for (const auto& [stream, ticket] : targets)
@@ -148,8 +148,12 @@ void Context::finish() {
   pinnedPool.endQuarantine(pinnedMark);
   releaseFinished();
   // A kernel's error is described by its sites, and one retired meanwhile may still be running.
-  if (!errors.isPending() && retiredKernels.size() == retired)
-    std::exchange(retiredKernels, {});
+  while (!errors.isPending() && unloadedCount < retiredMark && !retiredKernels.empty()) {
+    // Unloading releases the GIL, so the list is put in order first.
+    const std::unique_ptr<LoadedKernel> oldest = std::move(retiredKernels.front());
+    retiredKernels.pop_front();
+    ++unloadedCount;
+  }
 }
 
 void Context::synchronize() {

@@ -134,7 +134,8 @@ private:
   /// Streams that are keeping something alive.
   std::set<std::shared_ptr<Stream>> holdingStreams;
   std::vector<Handle> spareEvents;
-  std::vector<std::unique_ptr<LoadedKernel>> retiredKernels;
+  std::deque<std::unique_ptr<LoadedKernel>> retiredKernels;
+  uint64_t unloadedCount = 0;
 };
 
 /// One of cujit.config's switches.

@@ -117,19 +117,16 @@ void MemoryPool::giveBack(Address address, uint64_t bytes, Use last) {
 
 void MemoryPool::quarantine(Address address, uint64_t bytes) {
   const uint64_t size = blockSize(bytes);
-  if (!makeRoomFor(address, size))
-    return;
-  quarantined.push_back({address, size});
-  ++quarantinedInAll;
-  if (quarantined.size() <= maxQuarantined || deferrals > 0)
-    return;
-  // Freeing one block waits for the device, which clears all the others.
-  const Block oldest = std::move(quarantined.front());
-  quarantined.pop_front();
-  idle -= oldest.size;
-  const uint64_t mark = quarantineMark();
-  context.device.free(memory, oldest.address);
-  endQuarantine(mark);
+  const bool isFull = quarantined.size() >= maxQuarantined || idle + size > idleLimit;
+  if (isFull && deferrals == 0 && !quarantined.empty()) {
+    // Freeing one block waits for the device, which clears all the others.
+    const uint64_t mark = quarantineMark();
+    context.device.free(memory, address);
+    endQuarantine(mark);
+  } else if (makeRoomFor(address, size)) {
+    quarantined.push_back({address, size});
+    ++quarantinedInAll;
+  }
 }
 
 void MemoryPool::endQuarantine(uint64_t mark) {

@@ -12,13 +12,13 @@ pytestmark = [
 ]
 
 
-@pytest.mark.parametrize(("work", "count"), [("launch", 100_000), ("compile_and_drop", 200)])
-def test_memory_stays_flat(run_python, work, count):
+@pytest.mark.parametrize("run", ["launch, 100_000", "compile_and_drop, 600, compiler_leak()"])
+def test_memory_stays_flat(run_python, run):
     source = f"""
         import sys
         sys.path.insert(0, {str(Path(__file__).parent)!r})
         from endurance import *
-        check({work}, {count})
+        check({run})
     """
     # The CPU target would otherwise load its optimiser at a moment that depends on the clock.
     switches = {"CUJIT_CHECK": None, "CUJIT_CACHE": "0", "CUJIT_CPU_OPTIMIZE": "0"}

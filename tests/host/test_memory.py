@@ -1,5 +1,6 @@
 import ctypes
 import multiprocessing
+import os
 import pickle
 from concurrent.futures import ProcessPoolExecutor
 
@@ -185,3 +186,13 @@ def test_another_process_shares_a_view():
 def test_ipc_says_that_it_needs_a_gpu():
     with pytest.raises(errors.CudaSupportError, match="running on the CPU"):
         cuda.device_array(1).get_ipc_handle()
+
+
+@pytest.mark.skipif("NV_SANITIZER_INJECTION_PORT_BASE" in os.environ, reason="nothing is pooled")
+def test_large_pinned_arrays_are_reused_once_they_fill_their_pool(run_python):
+    source = """
+        for _ in range(5):
+            cuda.pinned_array(64 << 20, np.uint8)[:] = 7
+        assert all(cuda.pinned_array(64 << 20, np.uint8)[1 << 20] == 7 for _ in range(4))
+    """
+    run_python(PRELUDE + source, CUJIT_CHECK=None)
