@@ -5,8 +5,10 @@ the wait for the GPU to finish.
 """
 
 import pickle
+import signal
 
 import cupy
+import cupyx
 import numpy as np
 
 from benchmarks import libraries
@@ -14,15 +16,16 @@ from benchmarks.report import print_table
 from benchmarks.timing import compare
 
 SIDES = {"4 KiB": 32, "64 MiB": 4096}
+PATIENCE = 1.5
 synchronize = cupy.cuda.runtime.deviceSynchronize
 
 # The statement for numba.cuda's interface, and for CuPy where it has one. `h` is a square NumPy
 # array, `m` and `n` are copies of it on the device, and `x` and `y` are those flattened.
 SIZED = {
     "cuda.device_array_like(m)": "cupy.empty_like(m)",
-    "cuda.pinned_array(h.shape, h.dtype)": "cupy.cuda.alloc_pinned_memory(h.nbytes)",
+    "cuda.pinned_array(h.shape, h.dtype)": "cupyx.empty_pinned(h.shape, h.dtype)",
     "cuda.mapped_array(h.shape, h.dtype)": None,
-    "cuda.managed_array(h.shape, h.dtype)": "cupy.cuda.malloc_managed(h.nbytes)",
+    "cuda.managed_array(h.shape, h.dtype)": None,
     "with cuda.pinned(h): pass": None,
     "m.copy_to_device(h)": "m.set(h)",
     "m.copy_to_device(pinned)": "m.set(pinned)",
@@ -88,21 +91,30 @@ def names_for(cuda, h):
 
 def names_for_cupy(h):
     m, n, stream, event = cupy.asarray(h), cupy.asarray(h), cupy.cuda.Stream(), cupy.cuda.Event()
-    pinned = np.ndarray(h.shape, h.dtype, cupy.cuda.alloc_pinned_memory(h.nbytes))
+    pinned = cupyx.empty_like_pinned(h)
     return dict(locals(), x=m.ravel(), y=n.ravel())
 
 
 def as_call(statement, names):
-    scope = {"np": np, "cupy": cupy, "pickle": pickle, "wait": synchronize} | names
+    scope = {"np": np, "cupy": cupy, "cupyx": cupyx, "pickle": pickle, "wait": synchronize} | names
     exec(f"def call():\n {statement}\n wait()", scope)
     return scope["call"]
 
 
 def works(call):
+    """Whether a peer can make the call at all, in the time that it takes to compile a kernel."""
+
+    def give_up(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, PATIENCE)
     try:
         call()
     except Exception:
         return False
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
     return True
 
 

@@ -82,10 +82,12 @@ def test_linked_source_joins_a_kernel_with_line_tables(check, option, lto):
 
 
 @pytest.mark.parametrize("newline", ["\r\n", "\r"])
-def test_source_with_other_line_endings(check, tmp_path, newline):
+@pytest.mark.parametrize("debug", [False, True])
+def test_source_with_other_line_endings(check, tmp_path, newline, debug):
     path = tmp_path / 'déjà "vu"\n.cu'
     path.write_text("// Déjà.\n" + TRIPLE, encoding="utf-8-sig", newline=newline)
-    check(tripling(cuda.declare_device("triple", "int32(int32)", link=path)), TRIPLED)
+    triple = cuda.declare_device("triple", "int32(int32)", link=path)
+    check(tripling(triple, debug=debug, opt=not debug), TRIPLED)
 
 
 def test_ptx_as_windows_saves_it(check, tmp_path):

@@ -211,7 +211,9 @@ class DeviceNDArrayBase(_core.DeviceArray):
         source = _as_array(value, target.dtype)
         if source.dtype != target.dtype:
             source = source.astype(target.dtype, stream)
-        if source.shape != target.shape:
+        if source.shape != target.shape and isinstance(source, np.ndarray) and not source.ndim:
+            source = np.ndarray(target.shape, source.dtype, source, 0, (0,) * target.ndim)
+        elif source.shape != target.shape:
             strides = reshaping.broadcast_strides(source.shape, source.strides, target.shape)
             if isinstance(source, np.ndarray):
                 source = np.lib.stride_tricks.as_strided(source, target.shape, strides)
@@ -220,7 +222,7 @@ class DeviceNDArrayBase(_core.DeviceArray):
         _core.copy_array(target, source, stream)
         context = self._buffer.context
         if not (stream or self.stream or context.is_recording):
-            streams.Stream(0, own=context.stream_for(0)).synchronize()
+            context.stream_for(0).synchronize()
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.setitem(key, value)

@@ -87,11 +87,12 @@ def compile(
     library = _library()
     flags = [os.fsencode(flag) for flag in _flags(name, architecture, options, lto)]
     program = ctypes.c_void_p()
+    # NVRTC writes the path into PTX without escaping it.
+    path = re.sub(rb'["\\\r\n]', b"_", os.fsencode(name))
     # The log's summary names the file alone. Its lines and the debugger keep the whole path.
-    path = re.sub(rb'["\\]', rb"\\\g<0>", b" ".join(os.fsencode(name).splitlines()))
     source = b'#line 1 "%s"\n%s' % (path, plain_lines(source))
     status = library.nvrtcCreateProgram(
-        ctypes.byref(program), source, os.fsencode(Path(name).name), 0, None, None
+        ctypes.byref(program), source, os.path.basename(path), 0, None, None
     )
     try:
         status = status or library.nvrtcCompileProgram(

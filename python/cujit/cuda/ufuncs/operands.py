@@ -77,7 +77,9 @@ def choose_loop(name: str, loops: Sequence[Loop], inputs: Sequence[Operand], nar
 
 
 def _address_range(array: Any) -> tuple[int, int]:
-    start = array.__cuda_array_interface__["data"][0]
+    start = array._address
+    if array._is_in_c_order:
+        return start, start + array.nbytes
     reaches = [stride * (extent - 1) for stride, extent in zip(array.strides, array.shape)]
     below = sum(reach for reach in reaches if reach < 0)
     return start + below, start + sum(reaches) - below + array.dtype.itemsize
@@ -90,12 +92,9 @@ def protected_from(outputs: Sequence[Any], source: Any, stream: Any) -> Any:
     start, end = _address_range(source)
     for output in outputs:
         other = _address_range(output)
-        in_place = (other, output.shape, output.strides) == (
-            (start, end),
-            source.shape,
-            source.strides,
-        )
-        if start < other[1] and other[0] < end and not in_place:
+        if start >= other[1] or other[0] >= end:
+            continue
+        if (other, output.shape, output.strides) != ((start, end), source.shape, source.strides):
             copy = cuda.device_array(source.shape, source.dtype, stream=stream)
             copy.copy_to_device(source, stream=stream)
             return copy

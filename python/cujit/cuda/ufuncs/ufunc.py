@@ -157,7 +157,9 @@ class GeneralizedUFunc:
             if len(outputs) != self.nout:
                 raise ValueError(f"'out' needs {self.nout} arrays, and has {len(outputs)}")
         for output in outputs:
-            if not isinstance(output, np.ndarray) and not cuda.is_cuda_array(output):
+            if not isinstance(output, (np.ndarray, cuda.DeviceNDArray)) and not cuda.is_cuda_array(
+                output
+            ):
                 raise TypeError(f"an output must be an array, not {type(output).__name__}")
         return [normalize(output) for output in outputs]
 
@@ -203,12 +205,15 @@ def _c_ordered(array: Any, dtype: Any = None) -> Any:
 
 def _can_flatten(values: Sequence[Any]) -> bool:
     """Whether the arrays share one shape of several dimensions, and can be walked as one."""
-    arrays = [value for value in values if value.ndim]
-    return any(array.ndim > 1 for array in arrays) and all(
-        array.shape == arrays[0].shape
-        and (not isinstance(array, cuda.DeviceNDArray) or array.is_c_contiguous())
-        for array in arrays
-    )
+    common: Shape = ()
+    for value in values:
+        if shape := value.shape:
+            if len(shape) == 1 or shape != (common or shape):
+                return False
+            if isinstance(value, cuda.DeviceNDArray) and not value._is_in_c_order:
+                return False
+            common = shape
+    return bool(common)
 
 
 def _launch(plan: _Plan, inputs: Sequence[Any], outputs: Sequence[Any], stream: Any) -> None:
