@@ -26,6 +26,42 @@ int64_t tripsOver(int64_t distance, int64_t stride, bool includesBound) {
   return distance <= 0 ? 0 : (distance - 1) / stride + 1;
 }
 
+/// The cursor after one more halving or doubling, unless it changes in another way or could wrap.
+std::optional<int64_t> scaled(const Inst& update, int64_t cursor) {
+  const int64_t amount = update.operands[1]->signedValue();
+  if (cursor <= 0 || cursor > INT32_MAX || amount < 1 || amount > 16 || update.type != Scalar::I64)
+    return std::nullopt;
+  switch (update.op) {
+  case Op::AShr:
+  case Op::LShr: return cursor >> amount;
+  case Op::Shl: return cursor << amount;
+  case Op::Mul: return cursor * amount;
+  default: return std::nullopt;
+  }
+}
+
+/// Counts the loop of a tree reduction or a scan, whose start and bound are constants, by running
+/// it.
+std::optional<CountedLoop> countGeometric(const Inst& cursor, const Inst& test, bool isUpwards) {
+  constexpr int64_t mostTrips = 32;
+  const Inst* bound = test.operands[isUpwards ? 1 : 0];
+  if (cursor.operands.size() != 2 || !cursor.operands[0]->isConst() || !bound->isConst())
+    return std::nullopt;
+  const Inst& update = *cursor.operands[1];
+  if (update.operands.size() != 2 || update.operands[0] != &cursor ||
+      !update.operands[1]->isConst())
+    return std::nullopt;
+  std::optional<int64_t> value = cursor.operands[0]->signedValue();
+  for (int64_t trips = 0; value && trips <= mostTrips; ++trips) {
+    const int64_t left = isUpwards ? *value : bound->signedValue();
+    const int64_t right = isUpwards ? bound->signedValue() : *value;
+    if (test.is(Op::SLe) ? left > right : left >= right)
+      return CountedLoop{&cursor, 0, Range::exactly(trips)};
+    value = scaled(update, *value);
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
 bool hasOneExit(const Loop& loop, const ControlFlow& flow) {
@@ -58,7 +94,9 @@ std::optional<CountedLoop> countLoop(const Loop& loop, const ControlFlow& flow,
       continue;
     }
     const auto [base, offset] = splitConstant(value);
-    if (base != cursor || (step != 0 && offset != step))
+    if (base != cursor)
+      return countGeometric(*cursor, *test, isUpwards);
+    if (step != 0 && offset != step)
       return std::nullopt;
     step = offset;
   }

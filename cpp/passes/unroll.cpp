@@ -52,9 +52,10 @@ Method chooseMethod(const Loop& loop, const Plan& plan, size_t budget) {
   if (trips.isConstant() && trips.low <= mostWholeTrips &&
       plan.size * trips.low <= std::min(loopLimit, budget))
     return Method::Whole;
-  const bool isWorthIt = plan.size <= smallBody && plan.size * 2 * factor <= budget &&
-                         trips.low >= factor && trips.low <= INT32_MAX &&
-                         trips.high / 2 <= trips.low && hasMovingLoad(loop, plan.counted.cursor);
+  const bool isWorthIt = plan.counted.step != 0 && plan.size <= smallBody &&
+                         plan.size * 2 * factor <= budget && trips.low >= factor &&
+                         trips.low <= INT32_MAX && trips.high / 2 <= trips.low &&
+                         hasMovingLoad(loop, plan.counted.cursor);
   return isWorthIt ? Method::Fourfold : Method::Keep;
 }
 

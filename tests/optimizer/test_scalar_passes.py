@@ -133,6 +133,35 @@ def test_unrolled_loops_run_every_iteration(columns):
     np.testing.assert_array_equal(sums, matrix.sum(axis=1))
 
 
+@pytest.mark.parametrize(
+    ("start", "test", "update", "trips"),
+    [
+        (16, "step > 0", "step //= 2", 5),
+        (21, "step >= 2", "step >>= 1", 4),
+        (1, "step < 32", "step *= 2", 5),
+        (1, "step <= 27", "step *= 3", 4),
+        (3, "step < 32", "step <<= 2", 2),
+    ],
+)
+def test_loops_that_halve_or_double_are_unrolled(start, test, update, trips):
+    names = {"cuda": cuda, "np": np}
+    source = f"""def kernel(out):
+        i, tile, step = cuda.threadIdx.x, cuda.shared.array(32, np.float32), {start}
+        tile[i] = 1
+        while {test}:
+            cuda.syncthreads()
+            other = tile[(i + step) % 32]
+            cuda.syncthreads()
+            tile[i] += other
+            {update}
+        out[i] = tile[i]"""
+    exec(source, names)
+    after = final(plan(names["kernel"], 1, 32, floats(32)))
+    assert (count("Barrier", after), count("Phi", after)) == (2 * trips, 0)
+    _, (out,) = run_both_ways(names["kernel"], 1, 32, floats(32))
+    assert (out == 2**trips).all()
+
+
 def test_accesses_are_widened_only_as_far_as_they_are_aligned():
     def widths(matrix):
         before, after = around(plan(row_sums, 1, 32, matrix, floats(32)), "addresses")
