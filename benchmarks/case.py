@@ -37,6 +37,8 @@ class Case(ABC):
     streaming = False
     """It reads or writes each array once and does little else, so it can be held to a copy."""
     atomics_bound = False
+    unsupported_by = ()
+    """The peers that cannot compile it."""
     tolerance = 1e-4
     outliers = 0.0
     """The share of outputs that may differ, where a last bit decides a branch or a truncation."""

@@ -29,7 +29,10 @@ def in_new_process(cache, *arguments, timeout=None):
 def by_library(options, job, *arguments, cached=None):
     """Run a job with each library and an empty cache, and then the job `cached` on cujit's."""
     with tempfile.TemporaryDirectory() as cache:
-        times = {name: in_new_process(cache, job, name, *arguments) for name in options.libraries}
+        times = {}
+        for name in options.libraries:
+            with options.noting_failure(f"{job} with {name}"):
+                times[name] = in_new_process(cache, job, name, *arguments)
         if cached and "cujit" in times:
             times["cujit, cached"] = in_new_process(cache, cached, "cujit", *arguments)
     return times
@@ -46,11 +49,14 @@ def first_launches(options, names):
 
 def as_rows(heading, times):
     labels = next(iter(times.values()))
-    return [{heading: label} | {name: times[name][label] for name in times} for label in labels]
+    return [
+        {heading: label} | {name: times[name][label] for name in times if label in times[name]}
+        for label in labels
+    ]
 
 
 def summary(heading, label, rows, average):
-    names = [name for name in rows[0] if name != heading]
+    names = [name for name in rows[0] if name != heading and all(name in row for row in rows)]
     return {heading: label} | {name: average(row[name] for row in rows) for name in names}
 
 
@@ -74,7 +80,12 @@ def run(options):
     else:
         title, times = "Compile to PTX", by_library(options, "ptx", *names)
     rows = as_rows("kernel", times)
-    rows.append(summary("kernel", "**mean**", rows, statistics.mean))
+    whole = [row for row in rows if len(row) > len(times)]
+    groups = {len(group): group for group in (rows, whole)}
+    rows = rows + [
+        summary("kernel", f"**mean of {count}**", group, statistics.mean)
+        for count, group in groups.items()
+    ]
     results = {"kernels": report(f"{title} (ms)", rows)}
     if options.has_gpu:
         runs = [

@@ -157,4 +157,6 @@ def growth(library, label):
 if __name__ == "__main__":
     jobs = (start, launch, settled, cached, own_stages, ptx, growth)
     job = next(job for job in jobs if job.__name__ == sys.argv[1])
-    print(json.dumps({label: 1000 * time for label, time in job(*sys.argv[2:]).items()}))
+    library, *labels = sys.argv[2:]
+    labels = [x for x in labels if x not in CASES or library not in CASES[x].unsupported_by]
+    print(json.dumps({label: 1000 * time for label, time in job(library, *labels).items()}))

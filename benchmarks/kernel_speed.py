@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks import libraries
 from benchmarks.report import print_table, with_speedups
 
-PEERS = ("numba-cuda", "C++")
+PEERS = ("numba-cuda", "numba-cuda-mlir", "C++")
 ROUNDS = 5
 # Holds the stream while the host queues a batch, so that the events see no launch overhead.
 HOLD = cupy.RawKernel(
@@ -103,7 +103,8 @@ def measure(case, problem, contenders, expected):
 def measure_case(case, modules, triton_twins, large_problem):
     contenders = {"C++": functools.partial(prepare_twin, case)}
     for name, cuda in modules.items():
-        contenders[name] = functools.partial(prepare_python, cuda, case.kernel(cuda))
+        if name not in case.unsupported_by:
+            contenders[name] = functools.partial(prepare_python, cuda, case.kernel(cuda))
     problem = case.make(case.small)
     small = measure(case, problem, contenders, case.expected(*problem.arguments))
 
@@ -117,7 +118,10 @@ def measure_case(case, modules, triton_twins, large_problem):
 
 def mean_row(label, rows):
     ratios = [column for column in rows[0] if column.startswith("x ")]
-    means = {column: statistics.geometric_mean(row[column] for row in rows) for column in ratios}
+    means = {
+        column: statistics.geometric_mean(row[column] for row in rows if column in row)
+        for column in ratios
+    }
     return {"kernel": f"**{label}**"} | means
 
 

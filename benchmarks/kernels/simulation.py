@@ -45,6 +45,7 @@ class NBody(Case):
 
 class MonteCarloPi(Case):
     name, small, large, outliers = "monte_carlo_pi", 2_000, 1_000_000, 1e-3
+    unsupported_by = ("numba-cuda-mlir",)
 
     def kernel(self, cuda):
         draw = cuda.random.xoroshiro128p_uniform_float32
