@@ -8,6 +8,7 @@ namespace {
 /// Enough to make handing out free, and few enough to stay interruptible.
 constexpr uint64_t threadsPerRange = 1U << 16U;
 constexpr uint64_t threadsPerQuickRange = 1U << 10U;
+constexpr uint64_t rangesPerClaim = 16;
 
 uint64_t longestRangeFor(const Traits& traits, const Code& code, const LaunchShape& shape) {
   // Blocks that wait for each other must start in order, as they do on a GPU.
@@ -23,17 +24,29 @@ Grid::Grid(const Traits& traits, const Code& code, const LaunchShape& shape, con
     : traits(traits), shape(shape), slots(slots), workers(workers), axis(code.axis), code(&code),
       total(volume(shape.grid)), longestRange(longestRangeFor(traits, code, shape)) {}
 
-BlockRange Grid::take() {
+Claim Grid::claimMore() {
+  // Several ranges at once keep neighbouring rows, and the memory that they share, on one core.
+  const uint64_t longest = traits.needsFibers ? 1 : longestRange * rangesPerClaim;
   uint64_t start = taken.load(std::memory_order_relaxed);
   uint64_t count = 0;
   do {
     if (start >= total)
       return {};
-    // Ranges shrink toward the end, so that the workers finish together.
+    // Claims shrink toward the end, so that the workers finish together.
     const uint64_t share = (total - start) / (uint64_t{4} * workers);
-    const uint64_t leftInRow = shape.grid[axis] - start % shape.grid[axis];
-    count = std::max<uint64_t>(std::min({share, longestRange, leftInRow}), 1);
+    count = std::max<uint64_t>(std::min(share, longest), 1);
   } while (!taken.compare_exchange_weak(start, start + count, std::memory_order_relaxed));
+  return {start, start + count};
+}
+
+BlockRange Grid::take(Claim& claim) {
+  if (claim.start == claim.end)
+    claim = claimMore();
+  uint64_t start = claim.start;
+  const uint64_t leftInRow = shape.grid[axis] - start % shape.grid[axis];
+  const uint64_t count =
+      std::min({claim.end - start, std::max<uint64_t>(longestRange, 1), leftInRow});
+  claim.start += count;
 
   BlockRange range{.count = static_cast<uint32_t>(count)};
   for (unsigned step = 0; step < 3; ++step) {

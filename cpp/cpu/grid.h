@@ -16,13 +16,19 @@ struct BlockRange {
   uint32_t count = 0;
 };
 
+/// Blocks that a worker has made its own and not yet started, by their number in the launch.
+struct Claim {
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
 class Grid {
 public:
   Grid(const Traits& traits, const Code& code, const LaunchShape& shape, const uint64_t* slots,
        unsigned workers);
 
   /// The next blocks to run, along `axis`. None once all have been handed out.
-  BlockRange take();
+  BlockRange take(Claim& claim);
   bool hasBlocksLeft() const { return taken < total; }
 
   /// Keeps the first failure, and has all workers stop.
@@ -45,6 +51,7 @@ public:
   std::atomic<const Code*> code;
 
 private:
+  Claim claimMore();
   void completeSync();
 
   const uint64_t total;

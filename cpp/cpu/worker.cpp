@@ -38,6 +38,7 @@ private:
   bool isExhausted = false;
   unsigned idleRounds = 0;
   Clock::time_point idleSince;
+  Claim claim;
   Clock::time_point lastYield;
 };
 
@@ -52,7 +53,7 @@ void Worker::run(llvm::function_ref<void()> checkIn) {
 }
 
 bool Worker::admit() {
-  const BlockRange range = grid.take();
+  const BlockRange range = grid.take(claim);
   isExhausted = range.count == 0;
   if (isExhausted)
     return false;
