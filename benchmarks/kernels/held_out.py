@@ -1,4 +1,4 @@
-"""Kernels that were written after the optimiser was tuned, and that it is never tuned to."""
+"""Kernels that were written after the optimiser was tuned, to show how it does on new code."""
 
 import math
 

@@ -234,7 +234,9 @@ def test_odd_names_and_paths_stay_text(tmp_path):
     assert 'λ = (say "hi"=1, 100%s\\=2, é<\n>=3)' in local_names
 
 
-def test_the_session_in_the_manual_is_what_happens(tmp_path):
+def test_the_session_in_the_manual_is_what_happens(tmp_path, on_gpu):
+    if on_gpu:
+        pytest.xfail("cuda-gdb's `next` runs the whole of the loop over an array")
     page = (Path(__file__).parents[2] / "docs/debugging.md").read_text(encoding="utf-8")
     script = tmp_path / "smooth.py"
     script.write_text(re.search(r"`smooth.py`:\s+```python\n(.*?)```", page, re.DOTALL)[1])

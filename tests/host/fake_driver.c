@@ -60,6 +60,10 @@ int cuPointerGetAttributes(unsigned count, const int* attributes, int** values, 
   return 0;
 }
 
+int loadedModules;
+int cuModuleLoadDataEx(void) { return __sync_fetch_and_add(&loadedModules, 1), 0; }
+int cuModuleUnload(void) { return __sync_fetch_and_sub(&loadedModules, 1), 0; }
+
 // A handle is its context's, so that its use under another can be refused.
 int cuStreamCreate(uintptr_t* stream) { return *stream = contexts[depth], 0; }
 int cuModuleGetFunction(uintptr_t* function) { return *function = contexts[depth], 0; }

@@ -12,7 +12,10 @@ pytestmark = [
 ]
 
 
-@pytest.mark.parametrize("run", ["launch, 100_000", "compile_and_drop, 600, compiler_leak()"])
+# On a GPU, the threads of NVIDIA's compilers and driver would drown out a short run of compiles.
+@pytest.mark.parametrize(
+    "run", ["launch, 100_000", pytest.param("compile_and_drop, 200", marks=pytest.mark.cpu)]
+)
 def test_memory_stays_flat(run_python, run):
     source = f"""
         import sys

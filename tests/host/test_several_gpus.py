@@ -90,3 +90,23 @@ def test_a_failing_driver_is_an_error_and_no_reason_to_use_the_cpu(run_on_fake):
         FAKE_INIT_STATUS="999",
     )
     assert not result.stderr
+
+
+def test_kernels_that_many_threads_drop_are_all_unloaded(run_on_fake):
+    run_on_fake(
+        """
+        import ctypes, gc
+        from concurrent.futures import ThreadPoolExecutor
+
+        def cycle(_):
+            cuda.jit(increment.py_func)[1, 4](cuda.device_array(4))
+
+        loaded = ctypes.c_int.in_dll(ctypes.CDLL("libcuda.so.1"), "loadedModules")
+        increment[1, 4](cuda.device_array(4))
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(cycle, range(300)))
+        gc.collect()
+        cuda.synchronize()
+        assert loaded.value == 1, loaded
+        """
+    )

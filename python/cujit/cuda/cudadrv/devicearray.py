@@ -222,7 +222,7 @@ class DeviceNDArrayBase(_core.DeviceArray):
         _core.copy_array(target, source, stream)
         context = self._buffer.context
         if not (stream or self.stream or context.is_recording):
-            context.stream_for(0).synchronize()
+            streams.Stream(0, own=context.stream_for(0)).synchronize()
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.setitem(key, value)
