@@ -16,4 +16,13 @@ export LD_PRELOAD="$runtime $("$CXX" -print-file-name=libstdc++.so)"
 # CPython does not free everything at exit, and CUDA maps memory into the shadow gap.
 export ASAN_OPTIONS=detect_leaks=0:protect_shadow_gap=0:allocator_may_return_null=1
 export UBSAN_OPTIONS=print_stacktrace=1 PYTHONMALLOC=malloc
-exec "$python" -m pytest --capture=sys "$@"
+# Reports go to files, since tests read stderr, where the CPU target's fibers would draw a warning.
+reports=$(mktemp -d)
+trap 'rm -r "$reports"' EXIT
+ASAN_OPTIONS+=:log_path=$reports/report UBSAN_OPTIONS+=:log_path=$reports/report
+status=0
+"$python" -m pytest "$@" || status=$?
+if grep -rh -A40 'ERROR: \|runtime error' "$reports"; then
+  status=1
+fi
+exit "$status"

@@ -23,5 +23,7 @@ def nvcc(source, output, *flags):
     file = output.with_name("source.cu")
     file.write_text(source)
     target = [] if any("gencode" in flag for flag in flags) else [f"-arch=sm_{architecture()}"]
-    subprocess.run([NVCC, *target, *flags, file, "-o", output], check=True)
+    # NVIDIA's programs do not run with a sanitizer preloaded.
+    environment = os.environ | {"LD_PRELOAD": ""}
+    subprocess.run([NVCC, *target, *flags, file, "-o", output], env=environment, check=True)
     return output
