@@ -17,7 +17,10 @@ _NAT = -(2**63)
 _MONTHS = {"Y": 12, "M": 1}
 _SECOND = 10**18
 _ATTOSECONDS = {
-    "W": 604800 * _SECOND, "D": 86400 * _SECOND, "h": 3600 * _SECOND, "m": 60 * _SECOND,
+    "W": 604800 * _SECOND,
+    "D": 86400 * _SECOND,
+    "h": 3600 * _SECOND,
+    "m": 60 * _SECOND,
     **{unit: 1000**power for power, unit in enumerate(("as", "fs", "ps", "ns", "us", "ms", "s"))},
 }
 _DAYS_FROM_MARCH_0_TO_EPOCH = 719468
