@@ -3,6 +3,7 @@
 #include <llvm/ExecutionEngine/Orc/TargetProcess/JITLoaderGDB.h>
 #include <llvm/Object/ELFObjectFile.h>
 
+#include <dlfcn.h>
 #include <mutex>
 
 // LLVM defines these, and exports.map lets gdb find them in a stripped module.
@@ -65,8 +66,15 @@ public:
 
 private:
   void notify(jit_actions_t action) {
-    __jit_debug_descriptor.relevant_entry = &entry;
-    __jit_debug_descriptor.action_flag = action;
+    // gdb reads the main program's descriptor in place of ours if it has one, as CPython 3.15 does.
+    static auto* const global =
+        static_cast<jit_descriptor*>(dlsym(dlopen(nullptr, RTLD_LAZY), "__jit_debug_descriptor"));
+    for (jit_descriptor* descriptor : {&__jit_debug_descriptor, global}) {
+      if (descriptor) {
+        descriptor->relevant_entry = &entry;
+        descriptor->action_flag = action;
+      }
+    }
     __jit_debug_register_code();
   }
 

@@ -112,7 +112,10 @@ def test_a_hit_loads_no_compiler(run_python):
 
 def test_another_build_shares_nothing(tmp_path, run_python):
     extension = Path(_core.__file__)
-    copy = shutil.copy(extension, tmp_path)
+    # A wheel's extension finds its libraries beside its folder.
+    (tmp_path / "copy").mkdir()
+    (tmp_path / "cujit.libs").symlink_to(extension.parents[1] / "cujit.libs")
+    copy = shutil.copy(extension, tmp_path / "copy")
     load_copy = f"""
 import importlib.util, sys
 spec = importlib.util.spec_from_file_location("cujit._core", {copy!r})
