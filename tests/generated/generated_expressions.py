@@ -110,7 +110,10 @@ class Expressions:
         if symbol in ("//", "%") and not right.text.strip("(-)").isdecimal():
             right = self.divisor(right)
         elif symbol == "**" or (symbol in ("<<", ">>") and self.chance(0.8)):
-            right = self.evaluate(f"{right.type.name}({right} & {7 if symbol == '**' else 63})")
+            # By Numba's rules, a bool to the power of an int32 is a float32.
+            is_real = (symbol, left.type.name, right.type.name) == ("**", "boolean", "int32")
+            kind = "int64" if is_real else right.type.name
+            right = self.evaluate(f"{kind}({right} & {7 if symbol == '**' else 63})")
         return self.evaluate(f"{left} {symbol} {right}")
 
     def _integer_call(self, depth):
