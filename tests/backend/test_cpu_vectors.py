@@ -118,7 +118,7 @@ def test_lanes_meet_at_different_shuffles(leaves):
     def cross(out):
         i = cuda.threadIdx.x
         if i % 2:
-            out[i] = cuda.shfl_xor_sync(-1, 100 + i, 1)
+            out[i] = cuda.shfl_xor_sync(-1, np.int32(100 + i), 1)
             if leaves:
                 return
         else:
