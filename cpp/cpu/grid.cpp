@@ -7,6 +7,7 @@ namespace {
 
 /// Enough to make handing out free, and few enough to stay interruptible.
 constexpr uint64_t threadsPerRange = 1U << 16U;
+/// At least the largest block, so that no range is empty.
 constexpr uint64_t threadsPerQuickRange = 1U << 10U;
 constexpr uint64_t rangesPerClaim = 16;
 
@@ -44,8 +45,7 @@ BlockRange Grid::take(Claim& claim) {
     claim = claimMore();
   uint64_t start = claim.start;
   const uint64_t leftInRow = shape.grid[axis] - start % shape.grid[axis];
-  const uint64_t count =
-      std::min({claim.end - start, std::max<uint64_t>(longestRange, 1), leftInRow});
+  const uint64_t count = std::min({claim.end - start, longestRange, leftInRow});
   claim.start += count;
 
   BlockRange range{.count = static_cast<uint32_t>(count)};

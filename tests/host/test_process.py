@@ -133,49 +133,39 @@ def test_exit_with_work_in_flight(run_python):
     assert (sorted(result.stdout.splitlines()), result.stderr) == (["called back", "finished"], "")
 
 
-def test_exit_while_daemon_threads_launch(run_python):
-    result = run_python(
-        PRELUDE
-        + """
+def exit_during(work, rounds):
+    """A program that ends once three daemon threads have between them gone round this often."""
+    return f"""{PRELUDE}
         import threading
+        {work}
+        started = threading.Semaphore(0)
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        for _ in range({rounds}):
+            started.acquire()
+        """
 
+
+def test_exit_while_daemon_threads_launch(run_python):
+    work = """
         def work():
             a = cuda.to_device(np.zeros(100_000))
             while True:
                 increment.forall(a.size)(a)
                 a.copy_to_host()
                 started.release()
-
-        started = threading.Semaphore(0)
-        for _ in range(3):
-            threading.Thread(target=work, daemon=True).start()
-        for _ in range(100):
-            started.acquire()
-        """
-    )
-    assert not result.stderr
+    """
+    assert not run_python(exit_during(work, 100)).stderr
 
 
 def test_exit_while_daemon_threads_compile(run_python):
-    result = run_python(
-        PRELUDE
-        + """
-        import threading
-
+    work = """
         def work():
             while True:
                 cuda.jit(increment.py_func)[1, 4](np.zeros(4))
                 started.release()
-
-        started = threading.Semaphore(0)
-        for _ in range(3):
-            threading.Thread(target=work, daemon=True).start()
-        for _ in range(10):
-            started.acquire()
-        """,
-        CUJIT_CACHE="0",
-    )
-    assert not result.stderr
+    """
+    assert not run_python(exit_during(work, 10), CUJIT_CACHE="0").stderr
 
 
 def test_unreported_error_fails_the_process(run_python):

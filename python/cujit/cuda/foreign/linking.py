@@ -8,6 +8,8 @@ from types import CodeType
 from typing import Any
 
 from cujit import _core
+from cujit.cuda.compiled import architecture_of
+from cujit.cuda.cudadrv.devices import get_current_device
 from cujit.cuda.foreign import nvrtc, ptx_bodies, ptx_text
 from cujit.cuda.foreign.linkable import (
     LTOIR,
@@ -18,9 +20,6 @@ from cujit.cuda.foreign.linkable import (
     link_items,
 )
 from cujit.errors import CudaSupportError, LinkerError, TypingError
-
-_CPU_ARCHITECTURE = 90
-"""What the CPU target reports as its compute capability."""
 
 
 def _requested(program: _core.Program, own: Any) -> Iterator[Any]:
@@ -138,8 +137,9 @@ class Links:
         called = [each.name for each in self._program.external_functions]
         if not called:
             return self._program
+        architecture = architecture_of(get_current_device().compute_capability)
         texts = [
-            nvrtc.compile(data, item.name, _CPU_ARCHITECTURE, _core.Options(), lto=False)
+            nvrtc.compile(data, item.name, architecture, _core.Options(), lto=False)
             if kind == "cu"
             else data
             for (kind, data), item in self._contents.items()
